@@ -1,0 +1,1 @@
+"""MNE and Nilearn objects to arrays and back, with every check on those objects."""

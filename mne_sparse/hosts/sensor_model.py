@@ -1,0 +1,66 @@
+"""The whitened linear model M = GX + noise of a recording, a forward model and a covariance."""
+
+from collections.abc import Sequence
+
+import mne
+import numpy as np
+
+from .channels import check_geometry, select_channels
+from .gain import Loose, weight_gain
+from .source_space import Array, SourcePoints
+from .whitening import Rank, make_whitening, projection_basis
+
+# Projection vectors are stored in single precision.
+_SAME_PROJECTOR = 1e-5
+
+
+class SensorModel:
+    """The channels, whitener and weighted gain that a set of recordings share."""
+
+    def __init__(
+        self,
+        infos: Sequence[mne.Info],
+        forward: mne.Forward,
+        noise_cov: mne.Covariance,
+        loose: Loose,
+        depth: float | None,
+        rank: Rank,
+        weights: Array,
+    ) -> None:
+        self._infos = [info.copy() for info in infos]
+        self._forward = forward
+        self._settings = noise_cov.copy(), loose, depth, rank, weights
+        self.channels = select_channels(infos, forward, noise_cov)
+        self.whitening = make_whitening(infos, noise_cov, self.channels, rank)
+        self.gain = weight_gain(
+            forward, self.channels, self.whitening.whitener, loose, depth, weights
+        )
+        self.points = SourcePoints.from_src(forward["src"], forward["mri_head_t"])
+        self.head_positions = np.array(forward["source_rr"], float)
+
+    def suited_to(self, infos: Sequence[mne.Info]) -> "SensorModel":
+        """Return this model, or a new one if these recordings have more bads or projectors."""
+        if all(map(self._suits, infos)):
+            return self
+        return SensorModel([*self._infos, *infos], self._forward, *self._settings)
+
+    def _suits(self, info: mne.Info) -> bool:
+        if not set(self.channels.names) <= set(info.ch_names) - set(info["bads"]):
+            return False
+        check_geometry(info, self._forward, self.channels)
+        left = self.whitening.projector @ projection_basis(info["projs"], self.channels)
+        return bool(abs(left).max(initial=0.0) < _SAME_PROJECTOR)
+
+
+def check_types(infos: Sequence[mne.Info], forward: mne.Forward, noise_cov: mne.Covariance) -> None:
+    """Raise if an argument is not the MNE object that its place calls for."""
+    expected = [("info", info, mne.Info, "evoked.info") for info in infos or [None]] + [
+        ("forward", forward, mne.Forward, "mne.read_forward_solution(path)"),
+        ("noise_cov", noise_cov, mne.Covariance, "mne.read_cov(path)"),
+    ]
+    for name, value, kind, example in expected:
+        if not isinstance(value, kind):
+            raise TypeError(
+                f"{name} must be an mne.{kind.__name__}, such as {example}, "
+                f"got {type(value).__name__}."
+            )

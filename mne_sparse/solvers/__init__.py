@@ -1,0 +1,10 @@
+"""Solvers for sparse least squares: arrays in, arrays out."""
+
+from .duality import duality_gap
+from .least_squares import debias
+from .penalties import L1, L21
+from .proximal_gradient import fista, ista
+from .solution import Solution
+from .working_set import working_set
+
+__all__ = ["L1", "L21", "Solution", "debias", "duality_gap", "fista", "ista", "working_set"]

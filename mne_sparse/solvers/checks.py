@@ -1,0 +1,44 @@
+"""What every solver says about bad input and about stopping early."""
+
+import warnings
+
+import numpy as np
+
+from .penalties import Array, GroupNorm
+
+
+def check_problem(G: Array, M: Array, lam: float, penalty: GroupNorm, maxit: int) -> None:
+    """Raise unless the shapes agree and the numbers make a problem."""
+    if G.ndim != 2 or M.ndim != 2 or len(G) != len(M) or G.shape[1] % penalty.n_orient:
+        raise ValueError(
+            f"Need G of shape (sensors, {penalty.n_orient} * sources) and M of shape "
+            f"(sensors, times), got {G.shape} and {M.shape}."
+        )
+    # A product with ones finds a NaN anywhere, without a temporary of the gain's size.
+    if not (np.isfinite(M).all() and np.isfinite(np.ones(len(G)) @ G).all()):
+        raise ValueError("G and M must be finite. Remove the rows that hold NaN or infinity.")
+    if not (0 < lam < np.inf and maxit >= 1):
+        raise ValueError(f"Need lam > 0 and maxit >= 1, got {lam=} and {maxit=}.")
+
+
+def warn_not_converged(gap: float, tol: float, maxit: int) -> None:
+    """Say that the solver stopped above the tolerance."""
+    _warn(
+        f"The solver stopped at a relative duality gap of {gap:.2g}, above tol={tol:g}. "
+        f"Raise maxit (now {maxit}), or tol if it is near the rounding error."
+    )
+
+
+def warn_not_settled(n_steps: int) -> None:
+    """Say that reweighting was still changing the estimate when it stopped."""
+    _warn(
+        f"The estimate was still changing after {n_steps} reweightings. "
+        "Raise alpha, or give reweight the number of steps that you want."
+    )
+
+
+def _warn(message: str) -> None:
+    # Importing scikit-learn takes longer than a fit.
+    from sklearn.exceptions import ConvergenceWarning
+
+    warnings.warn(message, ConvergenceWarning, stacklevel=4)

@@ -1,0 +1,55 @@
+"""Non-negative least squares, and the debiasing that rests on it."""
+
+import numpy as np
+from scipy import linalg, optimize
+
+from .penalties import Array
+
+_RIDGE = 1e-11
+
+
+def nonnegative_quadratic(H: Array, gradient: Array, x: Array) -> Array:
+    """Minimise ``gradient'd + d'Hd / 2`` over ``x + d >= 0``, and return ``x + d``.
+
+    H is positive semi-definite. A tiny ridge, centred on x so that it leaves a minimiser
+    where it is, handles collinear columns.
+    """
+    scale = np.sqrt(np.maximum(H.diagonal(), np.finfo(float).tiny))
+    unit = H / scale / scale[:, None]
+    np.fill_diagonal(unit, 1.0 + _RIDGE * len(H))
+    U = linalg.cholesky(unit, check_finite=False)
+    pull = linalg.solve_triangular(U, gradient / scale, trans="T", check_finite=False)
+    return optimize.nnls(U, U @ (x * scale) - pull, maxiter=30 * len(H))[0] / scale
+
+
+def sum_blocks(A: Array, n_orient: int) -> Array:
+    """Sum each ``n_orient`` by ``n_orient`` block of a square matrix."""
+    rows = sum(A[first::n_orient] for first in range(n_orient))
+    return np.asarray(sum(np.asarray(rows)[:, first::n_orient] for first in range(n_orient)))
+
+
+def debias(G: Array, M: Array, X: Array, n_orient: int) -> Array:
+    """Scale each source by the factor, at least 1, that best fits the data.
+
+    Parameters
+    ----------
+    G : ndarray, shape (n_sensors, n_rows)
+        The gain of the active sources.
+    M : ndarray, shape (n_sensors, n_times)
+        The data.
+    X : ndarray, shape (n_rows, n_times)
+        The shrunken coefficients.
+    n_orient : int
+        The number of rows for each source.
+
+    Returns
+    -------
+    X : ndarray, shape (n_rows, n_times)
+        The scaled coefficients.
+    """
+    if not len(X):
+        return X
+    H = sum_blocks((G.T @ G) * (X @ X.T), n_orient)
+    gradient = np.einsum("it,it->i", G.T @ (G @ X - M), X).reshape(-1, n_orient).sum(axis=1)
+    growth = nonnegative_quadratic(H, gradient, np.zeros(len(H)))
+    return X * np.repeat(1 + growth, n_orient)[:, None]

@@ -1,0 +1,1 @@
+def noise_threshold(*a): pass

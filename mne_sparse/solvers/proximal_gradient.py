@@ -1,0 +1,83 @@
+"""ISTA and FISTA for min |M - GX|^2 / 2 + lam phi(X).
+
+With L the square of G's largest singular value, each step is
+
+    X <- prox_{lam phi / L}(Z + G'(M - GZ) / L)
+
+ISTA takes Z = X. FISTA extrapolates Z from the last two iterates.
+"""
+
+from time import perf_counter
+
+import numpy as np
+
+from .checks import check_problem, warn_not_converged
+from .duality import duality_gap
+from .penalties import Array, GroupNorm, block_rows
+from .solution import Solution
+
+_STEPS_PER_CHECK = 10
+
+
+def ista(
+    G: Array, M: Array, lam: float, penalty: GroupNorm, *, tol: float = 1e-8, maxit: int = 10_000
+) -> Solution:
+    """Solve by proximal gradient steps. The arguments are those of :func:`fista`."""
+    return _descend(G, M, lam, penalty, tol, maxit, accelerate=False)
+
+
+def fista(
+    G: Array, M: Array, lam: float, penalty: GroupNorm, *, tol: float = 1e-8, maxit: int = 10_000
+) -> Solution:
+    """Solve by proximal gradient steps with Nesterov's momentum.
+
+    Parameters
+    ----------
+    G : ndarray, shape (n_sensors, n_rows)
+        The gain.
+    M : ndarray, shape (n_sensors, n_times)
+        The data.
+    lam : float
+        The weight of the penalty in ``|M - GX|^2 / 2 + lam * penalty(X)``.
+    penalty : L1 | L21
+        The norm.
+    tol : float
+        The relative duality gap at which to stop.
+    maxit : int
+        The largest number of steps. Reaching it gives a warning.
+
+    Returns
+    -------
+    solution : Solution
+        The last iterate and its gap.
+    """
+    return _descend(G, M, lam, penalty, tol, maxit, accelerate=True)
+
+
+def _descend(
+    G: Array, M: Array, lam: float, penalty: GroupNorm, tol: float, maxit: int, accelerate: bool
+) -> Solution:
+    check_problem(G, M, lam, penalty, maxit)
+    start = perf_counter()
+    L = np.linalg.eigvalsh(G @ G.T if G.shape[0] < G.shape[1] else G.T @ G)[-1] or 1.0
+    X = Z = np.zeros((G.shape[1], M.shape[1]))
+    t = 1.0
+    history = []
+    for step in range(1, maxit + 1):
+        previous, X = X, penalty.prox(Z + G.T @ (M - G @ Z) / L, lam / L)
+        if accelerate:
+            t_previous, t = t, (1 + np.sqrt(1 + 4 * t**2)) / 2
+            Z = X + (t_previous - 1) / t * (X - previous)
+        else:
+            Z = X
+        if step % _STEPS_PER_CHECK == 0 or step == maxit:
+            gap = duality_gap(G, M, X, lam, penalty)
+            history.append((perf_counter() - start, gap))
+            if gap <= tol:
+                break
+    else:
+        warn_not_converged(gap, tol, maxit)
+    active = np.flatnonzero(penalty.norms(X).any(axis=1))
+    objective = 0.5 * np.sum((M - G @ X) ** 2) + lam * penalty.value(X)
+    X = X[block_rows(active, penalty.n_orient)]
+    return Solution(active, X, penalty.n_orient, objective, gap, gap <= tol, history)
