@@ -3,11 +3,11 @@
 import itertools
 from dataclasses import dataclass
 
-import mne
 import numpy as np
 from scipy.spatial.distance import pdist
 
 from mne_sparse import simulation
+from mne_sparse.hosts.source_space import SourcePoints
 
 NAVES = (10, 40, 160)
 MIN_SEPARATION_MM = 30
@@ -28,8 +28,7 @@ def scenes(counts, repeats, first_seed=0):
 
 
 def positions_mm(forward):
-    head_to_mri = mne.transforms.invert_transform(forward["mri_head_t"])
-    return 1e3 * mne.transforms.apply_trans(head_to_mri, forward["source_rr"])
+    return 1e3 * SourcePoints.of(forward).mri_positions
 
 
 class Stage:

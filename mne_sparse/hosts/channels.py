@@ -104,7 +104,9 @@ def check_geometry(info: mne.Info, forward: mne.Forward, channels: Channels) -> 
         )
 
 
-def without_reference(flat: NDArray[np.bool_], channels: Channels, info: mne.Info) -> NDArray[np.bool_]:
+def without_reference(
+    flat: NDArray[np.bool_], channels: Channels, info: mne.Info
+) -> NDArray[np.bool_]:
     """Clear the one flat electrode of re-referenced EEG: it is the reference, and valid."""
     electrodes = flat & (channels.types == "eeg")
     return flat & ~electrodes if info["custom_ref_applied"] and electrodes.sum() == 1 else flat
@@ -124,7 +126,9 @@ def _drop_dead(channels: Channels, info: mne.Info, noise_cov: mne.Covariance) ->
             f"The covariance is NaN, infinite or negative for {name_list(broken.tolist())}. "
             "Mark those channels as bad, or recompute it from finite data."
         )
-    coils = np.array([info["chs"][i]["coil_type"] for i in positions(channels.names, info.ch_names)])
+    coils = np.array(
+        [info["chs"][i]["coil_type"] for i in positions(channels.names, info.ch_names)]
+    )
     relative = np.zeros(len(names))
     for coil in np.unique(coils):
         peers = variances[coils == coil]

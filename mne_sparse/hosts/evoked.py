@@ -11,6 +11,8 @@ from .messages import name_list
 
 Array = NDArray[np.float64]
 
+# Quantised data can be zero for fewer samples than this by chance.
+_FLAT_SAMPLES = 8
 # Offsets are large at this multiple of the power of what varies over time.
 _OFFSET_RATIO = 5.0
 # Over less than this many seconds, noise itself may hardly vary.
@@ -53,7 +55,7 @@ def sensor_data(evoked: mne.Evoked, channels: Channels) -> Array:
     if not data.any():
         raise ValueError(f"{name} is all zeros, in every channel {span}. Check how it was made.")
     flat = without_reference(~data.any(axis=1), channels, evoked.info)
-    if flat.any():
+    if flat.any() and len(evoked.times) >= _FLAT_SAMPLES:
         raise ValueError(
             f"{name} is all zeros in {name_list(np.array(channels.names)[flat].tolist())} {span}. "
             'Add those channels to info["bads"].'

@@ -19,6 +19,7 @@ from numpy.typing import NDArray
 
 from .channels import Channels, positions
 from .messages import logger, name_list, warn
+from .source_space import magnitudes
 
 Loose = float | str | Mapping[str, float]
 
@@ -72,7 +73,9 @@ def weight_gain(
     if depth is not None and not (isinstance(depth, Real) and 0 <= depth <= 1):
         raise ValueError(f"depth must be None or a number from 0 to 1, got {depth!r}.")
     if forward["coord_frame"] != mne.io.constants.FIFF.FIFFV_COORD_HEAD:
-        raise ValueError("The forward model must be in head coordinates: use make_forward_solution.")
+        raise ValueError(
+            "The forward model must be in head coordinates: use make_forward_solution."
+        )
     n_sources = forward["nsource"]
     axes = forward["source_nn"].reshape(n_sources, -1, 3).astype(float)
     sources = np.flatnonzero(weights)
@@ -138,11 +141,12 @@ def _estimate_peaks(stc: Any, src: mne.SourceSpaces) -> NDArray[np.float64]:
             f"weights is a {type(stc).__name__} of subject {stc.subject}, but the forward model "
             f"has a {src.kind} source space of {subject}. Compute or morph it onto that space."
         )
-    magnitudes = np.linalg.norm(stc.data, axis=1) if stc.data.ndim == 3 else abs(stc.data)
-    by_space = np.split(magnitudes.max(axis=1), np.cumsum([len(v) for v in stc.vertices])[:-1])
+    by_space = np.split(magnitudes(stc).max(axis=1), np.cumsum([len(v) for v in stc.vertices])[:-1])
     peaks = []
     for space, vertices, values in zip(src, stc.vertices, by_space, strict=True):
-        if not (np.isin(vertices, space["vertno"]).all() or np.isin(space["vertno"], vertices).all()):
+        if not (
+            np.isin(vertices, space["vertno"]).all() or np.isin(space["vertno"], vertices).all()
+        ):
             raise ValueError(
                 "weights is an estimate on other vertices than the forward model's. "
                 "Compute it with this forward model, or morph it onto that source space."
@@ -182,7 +186,9 @@ def _loose_by_space(loose: Loose, src: mne.SourceSpaces, is_fixed: bool) -> list
         values = [1.0 if kind == "volume" and src.kind == "mixed" else loose for kind in kinds]  # type: ignore[misc]
     for kind, value in zip(kinds, values, strict=True):
         if not (isinstance(value, Real) and 0 <= value <= 1):
-            raise ValueError(f'loose must be "auto", from 0 to 1, or a dict of such, got {loose!r}.')
+            raise ValueError(
+                f'loose must be "auto", from 0 to 1, or a dict of such, got {loose!r}.'
+            )
         if kind == "volume" and value != 1:
             raise ValueError(f'A volume has no normals: loose must be 1 or "auto", got {value}.')
         if is_fixed and value:

@@ -35,7 +35,7 @@ class SensorModel:
         self.gain = weight_gain(
             forward, self.channels, self.whitening.whitener, loose, depth, weights
         )
-        self.points = SourcePoints.from_src(forward["src"], forward["mri_head_t"])
+        self.points = SourcePoints.of(forward)
         self.head_positions = np.array(forward["source_rr"], float)
 
     def suited_to(self, infos: Sequence[mne.Info]) -> "SensorModel":

@@ -15,6 +15,11 @@ Estimate = Any
 _CLASS_PREFIXES = {"surface": "", "volume": "Vol", "discrete": "Vol", "mixed": "Mixed"}
 
 
+def magnitudes(stc: Estimate) -> Array:
+    """Return the size of a scalar or vector estimate at each source and time."""
+    return np.linalg.norm(stc.data, axis=1) if stc.data.ndim == 3 else abs(stc.data)
+
+
 @dataclass(frozen=True)
 class SourcePoints:
     """The points in use in a source space, numbered through all its parts."""
@@ -25,13 +30,10 @@ class SourcePoints:
     mri_positions: Array
 
     @classmethod
-    def from_src(cls, src: mne.SourceSpaces, mri_head_t: mne.Transform | None) -> "SourcePoints":
-        """Read a source space; one in head coordinates needs ``mri_head_t``."""
-        points = np.concatenate([space["rr"][space["vertno"]] for space in src]).astype(float)
-        if src[0]["coord_frame"] == mne.io.constants.FIFF.FIFFV_COORD_HEAD:
-            if mri_head_t is None:
-                raise ValueError("This source space is in head coordinates. Pass the Forward.")
-            points = mne.transforms.apply_trans(mne.transforms.invert_transform(mri_head_t), points)
+    def of(cls, forward: mne.Forward) -> "SourcePoints":
+        """Read the source space of a forward model."""
+        src, head_to_mri = forward["src"], mne.transforms.invert_transform(forward["mri_head_t"])
+        points = mne.transforms.apply_trans(head_to_mri, forward["source_rr"])
         vertices = [np.array(space["vertno"], np.intp) for space in src]
         return cls(src.kind, src[0].get("subject_his_id"), vertices, points)
 
@@ -39,6 +41,21 @@ class SourcePoints:
         """Return the part of the source space, and the vertex, of each source."""
         ends = np.cumsum([len(vertices) for vertices in self.vertices])
         return np.searchsorted(ends, sources, "right"), np.concatenate(self.vertices)[sources]
+
+    def index(self, vertices: list[Indices]) -> Indices:
+        """Return the numbers of the sources at these vertices of each part."""
+        pairs = list(zip(self.vertices, vertices, strict=False))
+        if len(vertices) != len(self.vertices) or not all(
+            np.isin(v, own).all() for own, v in pairs
+        ):
+            raise ValueError(
+                "The estimate has vertices that the source space lacks. "
+                "Pass the forward model that it was computed with."
+            )
+        starts = np.cumsum([0] + [len(own) for own in self.vertices])
+        return np.concatenate(
+            [start + np.searchsorted(*pair) for start, pair in zip(starts, pairs, strict=False)]
+        )
 
     def part_names(self) -> NDArray[np.str_]:
         """Return ``"lh"``, ``"rh"`` or ``"vol"`` for each part."""

@@ -66,7 +66,11 @@ def make_whitening(
     basis = projection_basis(projs, channels)
     projector = np.eye(len(basis)) - basis @ basis.T
     picks = positions(channels.names, noise_cov.ch_names)
-    C = np.diag(noise_cov.data[picks]) if noise_cov["diag"] else noise_cov.data[np.ix_(picks, picks)]
+    C = (
+        np.diag(noise_cov.data[picks])
+        if noise_cov["diag"]
+        else noise_cov.data[np.ix_(picks, picks)]
+    )
     if not np.isfinite(C).all():
         raise ValueError("The covariance holds NaN or infinity. Recompute it from finite data.")
     C = projector @ C @ projector
@@ -155,4 +159,6 @@ def _stabilise(
         f"samples for rank {len(values)}, so its {len(values) - n_resolved} smallest eigenvalues "
         "were replaced by their mean. A longer noise recording would give better estimates."
     )
-    return np.append(values[:n_resolved], np.full(len(values) - n_resolved, values[n_resolved:].mean()))
+    return np.append(
+        values[:n_resolved], np.full(len(values) - n_resolved, values[n_resolved:].mean())
+    )

@@ -49,7 +49,7 @@ class Fitting:
                 "Check its source space, and the weights."
             )
         alphas = options.alphas or (
-            100 * (noise_threshold(solver, np.random.default_rng(rng)) / solver.lam_max),
+            100 * noise_threshold(self.gain, self.M, penalty, np.random.default_rng(rng)),
         )
         fits = {}
         for alpha in sorted(set(alphas), reverse=True):

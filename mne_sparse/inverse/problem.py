@@ -1,7 +1,7 @@
 """An inverse problem, prepared once for many fits."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, TypeAlias
 
 import mne
 import numpy as np
@@ -19,7 +19,7 @@ from .fitting import Fitting
 from .options import FitOptions
 from .results import SourceFit, SourcePath
 
-Evokeds = mne.Evoked | Sequence[mne.Evoked]
+Evokeds: TypeAlias = mne.Evoked | Sequence[mne.Evoked]
 Seed = int | np.random.Generator | None
 Verbose = bool | str | int | None
 

@@ -10,6 +10,7 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy.spatial import KDTree
 
+from ..hosts.source_space import SourcePoints
 from .noise import simulate_noise
 from .template import make_forward, make_info
 
@@ -139,7 +140,7 @@ def simulate_evoked(
 
 
 def simulate_auditory(
-    subjects_dir: str | Path, *, nave: int = 50, rng: int | np.random.Generator | None = 0
+    subjects_dir: str | Path, *, nave: int = 100, rng: int | np.random.Generator | None = 0
 ) -> Simulation:
     """Simulate the MEG and EEG response to a tone in the left ear, on template anatomy.
 
@@ -164,15 +165,17 @@ def simulate_auditory(
         Source((50.0, -20.0, 6.0), peak=0.092, amplitude=50e-9),
         Source((-50.0, -22.0, 6.0), peak=0.108, amplitude=40e-9),
     ]
-    return simulate_evoked(info, make_forward(info, subjects_dir), sources, nave=nave, rng=rng)
+    forward = make_forward(info, subjects_dir)
+    simulation = simulate_evoked(info, forward, sources, nave=nave, tmax=0.2, rng=rng)
+    simulation.evoked.comment = "simulated tones"
+    return simulation
 
 
 def _place(
     forward: mne.Forward, sources: Sequence[Source]
 ) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
     """Return the fields (channels, sources) and MRI positions of the nearest source points."""
-    head_to_mri = mne.transforms.invert_transform(forward["mri_head_t"])
-    points = 1e3 * mne.transforms.apply_trans(head_to_mri, forward["source_rr"])
+    points = 1e3 * SourcePoints.of(forward).mri_positions
     _, nearest = KDTree(points).query(np.reshape([source.position for source in sources], (-1, 3)))
     fixed = mne.convert_forward_solution(forward, force_fixed=True, verbose="error")
     return fixed["sol"]["data"][:, nearest].astype(float), points[nearest]

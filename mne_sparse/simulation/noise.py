@@ -31,7 +31,7 @@ def simulate_noise(
     picks = rng.choice(gain.shape[1], min(_BACKGROUND_DIPOLES, gain.shape[1]), replace=False)
     fields = gain[:, picks] * (_BACKGROUND_MOMENT / np.sqrt(len(picks)))
     # A square factor of the same covariance needs far fewer random numbers.
-    mixing = np.linalg.qr(fields.T.astype(float), mode="r").T
+    mixing = np.transpose(np.linalg.qr(fields.T.astype(float), mode="r"))
     sensor_noise = np.array([_SENSOR_NOISE[kind] for kind in forward["info"].get_channel_types()])
 
     n_fft = fft.next_fast_len(2 * n_times, real=True)  # so that a trial is not periodic

@@ -2,9 +2,19 @@
 
 from .duality import duality_gap
 from .least_squares import debias
-from .penalties import L1, L21
+from .penalties import L1, L21, GroupNorm
 from .proximal_gradient import fista, ista
 from .solution import Solution
 from .working_set import working_set
 
-__all__ = ["L1", "L21", "Solution", "debias", "duality_gap", "fista", "ista", "working_set"]
+__all__ = [
+    "L1",
+    "L21",
+    "GroupNorm",
+    "Solution",
+    "debias",
+    "duality_gap",
+    "fista",
+    "ista",
+    "working_set",
+]

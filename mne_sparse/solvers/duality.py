@@ -22,7 +22,8 @@ def objective_and_gap(
     Y = R / np.maximum(excess, 1.0)
     primal = 0.5 * np.vdot(R, R) + penalty_term
     dual = np.vdot(Y, M) - 0.5 * np.vdot(Y, Y)
-    return float(primal), float(max(primal - dual, 0.0) / primal) if primal else 0.0
+    # Below the rounding of P and D, their difference means nothing.
+    return float(primal), float(max(1 - dual / primal, np.finfo(float).eps)) if primal else 0.0
 
 
 def duality_gap(G: Array, M: Array, X: Array, lam: float, penalty: GroupNorm) -> float:

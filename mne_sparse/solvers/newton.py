@@ -28,6 +28,7 @@ from .penalties import Array, block_norms
 
 _MAX_STEPS = 100
 _MAX_HALVINGS = 30
+_FAR_FROM_ENTRY = 0.5
 _ARMIJO = 1e-4
 _ROUNDING = 1e-13
 
@@ -62,7 +63,10 @@ def solve_small(G: Array, M: Array, weights: Array, start: Array, tol: float) ->
         # the step exact for a lone source, and fades out at the optimum.
         boost = np.sqrt(np.minimum((1 + v) / np.maximum(2 * v**2, 1), 1))
         H = sum_blocks(K * (V @ V.T), n_orient) * boost * boost[:, None]
-        step = nonnegative_quadratic(H, gradient, g) - g
+        # A silent source has no curvature, and is in no danger of entering.
+        free = np.flatnonzero((g > 0) | (v > _FAR_FROM_ENTRY))
+        step = np.zeros_like(g)
+        step[free] = nonnegative_quadratic(H[np.ix_(free, free)], gradient[free], g[free]) - g[free]
         for _ in range(_MAX_HALVINGS):
             trial = evaluate(g + step, n_orient)
             if trial.F <= point.F * (1 + _ROUNDING) + _ARMIJO * (gradient @ step):

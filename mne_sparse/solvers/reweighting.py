@@ -22,8 +22,6 @@ from .penalties import Array, block_norms, block_rows
 
 _MAX_REWEIGHTINGS = 500
 _SETTLED = 1e-3
-import os
-POWER=float(os.environ.get('POWER',.5)); X0=float(os.environ.get('X0',1))
 
 
 class Reweighted(NamedTuple):
@@ -44,10 +42,10 @@ def reweight_support(
     """
     if not len(X):
         return Reweighted(X, 0.0, 0.0, True)
-    x0 = X0*lam / block_norms(G.T, n_orient)[:, 0] ** 2
+    x0 = lam / block_norms(G.T, n_orient)[:, 0] ** 2
     sizes = block_norms(X, n_orient)[:, 0]
     for _ in range(n_steps or _MAX_REWEIGHTINGS):
-        weights = lam / (1 + sizes / x0)**POWER
+        weights = lam / np.sqrt(1 + sizes / x0)
         alive = np.flatnonzero(sizes)
         rows = block_rows(alive, n_orient)
         X = np.zeros_like(X)

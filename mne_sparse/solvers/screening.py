@@ -8,6 +8,7 @@ scored again in full, so that the duality gap is as true as in double precision.
 from functools import cached_property
 
 import numpy as np
+from numpy.typing import NDArray
 
 from .penalties import Array, GroupNorm, Indices, block_norms, block_rows
 
@@ -42,10 +43,26 @@ class Gain:
         """The left singular vectors of G: the patterns that sources produce best, first."""
         return np.linalg.eigh(self.matrix @ self.matrix.T)[1][:, ::-1].copy()
 
+    @cached_property
+    def mode_power(self) -> NDArray[np.float32]:
+        """The power of each source (rows) in each mode (columns), over ``scale**2``."""
+        blocks = self.rough_product(self.sensor_modes).reshape(self.n_sources, self.n_orient, -1)
+        return np.einsum("jom,jom->jm", blocks, blocks)
+
+    def rough_product(self, R: Array) -> NDArray[np.float32]:
+        """Return ``G'R / scale`` in single precision, for R of about unit size."""
+        return self.single @ R.astype(np.float32)
+
     def rough_scores(self, R: Array, penalty: GroupNorm) -> Array:
         """Return the group norms of G'R, in single precision."""
         size = np.abs(R).max() or 1.0
-        return penalty.norms(self.single @ (R / size).astype(np.float32)) * (size * self.scale)
+        return penalty.norms(self.rough_product(R / size)) * (size * self.scale)
+
+    def top_scores(self, R: Array, penalty: GroupNorm) -> Array:
+        """Return the group norms of G'R, good enough to rank them; the largest is exact."""
+        # Any source's score is a lower bound on the largest, and a good one saves work.
+        likely_best = self.rough_scores(R[:, :1], penalty).argmax(axis=0)
+        return self.scores(R, penalty, penalty.dual_norm(self.columns(likely_best).T @ R))
 
     def scores(self, R: Array, penalty: GroupNorm, threshold: float) -> Array:
         """Return the group norms of G'R, good enough to rank them.

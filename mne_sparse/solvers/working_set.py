@@ -18,6 +18,7 @@ from .penalties import Array, GroupNorm, Indices, block_norms, block_rows
 from .reweighting import reweight_support
 from .screening import Gain
 from .solution import Solution
+from .time_axes import principal_time_axes
 
 _MIN_NEWCOMERS = 10
 
@@ -67,22 +68,22 @@ class WorkingSet:
     def __init__(self, gain: Gain, M: Array, penalty: GroupNorm) -> None:
         self._start = perf_counter()
         self.gain, self.penalty = gain, penalty
+        self._time_axes: Array | None
         self.M, self._time_axes = (M, None) if penalty.per_sample else principal_time_axes(M)
-        spans = [slice(t, t + 1) for t in range(M.shape[1])] if penalty.per_sample else [slice(None)]
+        spans = (
+            [slice(t, t + 1) for t in range(M.shape[1])] if penalty.per_sample else [slice(None)]
+        )
         self._parts = [_Part(span, np.empty(0, np.intp), self.M[:0, span]) for span in spans]
         self._R = self.M.copy()
-        # Any source's score is a lower bound on the largest, and a good one saves work.
-        likely_best = gain.rough_scores(self.M[:, :1], penalty).argmax(axis=0)
-        lower_bound = penalty.dual_norm(gain.columns(likely_best).T @ self.M)
-        self._scores = gain.scores(self.M, penalty, lower_bound)
+        self._scores = gain.top_scores(self.M, penalty)
         self.lam_max = float(self._scores.max())
 
     def solve(self, lam: float, *, tol: float, maxit: int) -> Solution:
         """Solve the convex problem, in at most ``maxit`` rounds."""
-        history = []
+        history, best = [], (np.inf, np.inf)
         pending = np.arange(len(self._parts))
         for _ in range(maxit):
-            for index in pending:
+            for index in pending.tolist():
                 self._advance(index, lam, tol)
             times = pending if self.penalty.per_sample else slice(None)
             self._scores[:, pending] = self.gain.scores(self._R[:, times], self.penalty, lam)
@@ -91,7 +92,9 @@ class WorkingSet:
             objective, gap = objective_and_gap(self.M, self._R, lam * size, excess)
             history.append((perf_counter() - self._start, gap))
             pending = np.flatnonzero(excess > 1 + tol / 4)
-            if gap <= tol or not len(pending):
+            stalled = objective >= best[0] and gap >= best[1]
+            best = min(best[0], objective), min(best[1], gap)
+            if gap <= tol or stalled or not len(pending):
                 break
         if gap > tol:
             warn_not_converged(gap, tol, maxit)
@@ -146,16 +149,3 @@ class WorkingSet:
         for part in parts:
             X[block_rows(np.searchsorted(active, part.active), n_orient), part.times] = part.X
         return active, X if self._time_axes is None else X @ self._time_axes.T
-
-
-def principal_time_axes(M: Array) -> tuple[Array, Array]:
-    """Return MQ and Q: orthonormal axes that span M's rows, strongest first.
-
-    The l21 problem is the same on MQ, which has no more columns than sensors.
-    """
-    if M.shape[1] > M.shape[0]:
-        span, triangle = np.linalg.qr(M.T)
-        rotated, axes = principal_time_axes(triangle.T)
-        return rotated, span @ axes
-    axes = np.ascontiguousarray(np.linalg.eigh(M.T @ M)[1][:, ::-1])
-    return M @ axes, axes

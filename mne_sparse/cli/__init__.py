@@ -1,0 +1,1 @@
+"""The ``mne-sparse`` command."""

@@ -1,0 +1,123 @@
+"""Greedy detection of the sources that stand out from noise of unknown level and colour.
+
+Write the residual R on the gain's left singular vectors, its spatial modes. Whitened
+sensor noise and diffuse brain activity are both uncorrelated between modes, so flipping
+the sign of each row of R at random leaves the law of the noise as it is: whatever its
+level, its time structure, and its share of each mode. It scrambles a focal source. The
+best match of any source to R is thus tested against its best match to flipped copies.
+
+A few sensors can hardly tell a focal pattern from a random one, so a residual that rises
+far above its own quiet level for a while also counts as signal.
+
+Each detected source is regressed out, until the rest passes for noise. Neither test
+depends on the scale of the data.
+"""
+
+import numpy as np
+from scipy import ndimage, special
+
+from .penalties import Array, Indices
+from .screening import Gain
+from .time_axes import principal_time_axes
+
+_MAX_SOURCES = 20
+# The chance that noise passes for a first source, which decides whether the result is
+# empty, and for a further one, once the data are known to hold signal.
+_FIRST_LEVEL, _FURTHER_LEVEL = 0.025, 0.05
+_N_FLIPS = 199
+_FLIPS_PER_BATCH = 25
+# No more flips are needed once the match is this many deviations above theirs.
+_OBVIOUS = 6.0
+# The match looks at a time course for each band of modes, within these limits. It
+# equalises them up to a factor, so that slow noise does not drown a brief response.
+_MIN_TIME_COURSES, _MAX_TIME_COURSES = 3, 8
+_MAX_BOOST = 3.0
+_MODES_PER_BAND = 16
+_QUIET_QUANTILE, _BURST_LEVEL = 0.2, 0.01
+# A residual with this share of the data's power is rounding.
+_EXPLAINED = 1e-10
+
+
+def detect_sources(gain: Gain, M: Array, rng: np.random.Generator) -> Indices:
+    """Return the sources that stand out from the noise in M, in the order found."""
+    found = np.empty(0, np.intp)
+    R = M
+    # Half of the dimensions are kept for the noise.
+    limit = np.clip(len(M) // (2 * gain.n_orient), 1, _MAX_SOURCES)
+    while len(found) < limit and np.vdot(R, R) > _EXPLAINED * np.vdot(M, M):
+        by_mode = gain.sensor_modes.T @ R
+        spread = _band_amplitudes(by_mode)
+        matcher = _Matcher(gain, by_mode / spread, spread)
+        matches = matcher.matches(np.ones((1, len(M))))[:, 0]
+        level = _FURTHER_LEVEL if len(found) else _FIRST_LEVEL
+        if not (_has_burst(by_mode / spread) or _beats_flips(matches.max(), matcher, level, rng)):
+            break
+        matches[found] = 0.0
+        found = np.append(found, matches.argmax())
+        R = regress_out(gain, found, M)
+    return found
+
+
+def regress_out(gain: Gain, sources: Indices, M: Array) -> Array:
+    """Return the part of M that these sources cannot produce."""
+    basis, strengths, _ = np.linalg.svd(gain.columns(sources), full_matrices=False)
+    # A silent orientation, such as the radial one in a sphere, spans only rounding.
+    basis = basis[:, strengths > 1e-6 * strengths.max(initial=0.0)]
+    return M - basis @ (basis.T @ M)
+
+
+class _Matcher:
+    """Matches each source to a residual, in units of what flipped copies give on average.
+
+    Everything but the last product is blind to the signs of the rows, so the test is exact.
+    """
+
+    def __init__(self, gain: Gain, standardised: Array, spread: Array) -> None:
+        self.gain = gain
+        reach = gain.mode_power.sum(axis=0, dtype=float)[:, None] / spread**2
+        relevance = np.sqrt(reach / (reach + np.median(reach) + np.finfo(float).tiny))
+        n_axes = np.clip(len(spread) // _MODES_PER_BAND, _MIN_TIME_COURSES, _MAX_TIME_COURSES)
+        axes = principal_time_axes(standardised * relevance)[1][:, :n_axes]
+        patterns, strengths, _ = np.linalg.svd(standardised @ axes, full_matrices=False)
+        self.probe = patterns * np.minimum(1, _MAX_BOOST * strengths / strengths[0]) / spread
+        power = np.sum(self.probe**2, axis=1)
+        self.probe /= np.sqrt(power.max())
+        typical = gain.scale * np.sqrt(gain.mode_power @ (power / power.max()).astype(np.float32))
+        self.typical = np.where(typical > 0, typical, np.inf)[:, None]
+
+    def matches(self, signs: Array) -> Array:
+        """Return the match of each source (rows) for each row of signs (columns)."""
+        flipped = (self.probe[:, :, None] * signs.T[:, None]).reshape(len(self.probe), -1)
+        products = self.gain.rough_product(self.gain.sensor_modes @ flipped)
+        blocks = products.reshape(self.gain.n_sources, -1, len(signs))
+        return self.gain.scale * np.sqrt(np.einsum("jis,jis->js", blocks, blocks)) / self.typical
+
+
+def _band_amplitudes(by_mode: Array) -> Array:
+    """Return the amplitude of each row, averaged with its neighbours', the largest being 1."""
+    width = max(5, len(by_mode) // _MODES_PER_BAND)
+    power = ndimage.uniform_filter1d(np.sum(by_mode**2, axis=1), width)
+    return np.sqrt(np.maximum(power / power.max(), _EXPLAINED))[:, None]
+
+
+def _beats_flips(match: float, matcher: _Matcher, level: float, rng: np.random.Generator) -> bool:
+    signs = rng.choice([-1.0, 1.0], (_N_FLIPS, len(matcher.probe)))
+    by_chance = np.empty(0)
+    for start in range(0, _N_FLIPS, _FLIPS_PER_BATCH):
+        batch = matcher.matches(signs[start : start + _FLIPS_PER_BATCH])
+        by_chance = np.append(by_chance, batch.max(axis=0))
+        if 1 + np.sum(by_chance >= match * (1 - 1e-4)) > level * (1 + _N_FLIPS):
+            return False
+        if match > by_chance.mean() + _OBVIOUS * by_chance.std():
+            break
+    return True
+
+
+def _has_burst(standardised: Array) -> bool:
+    """Tell whether the power over time peaks higher than stationary noise would."""
+    power = np.sum(standardised**2, axis=0)
+    # Real noise is less even than white noise, so it is allowed far fewer degrees of freedom.
+    freedom = np.clip(len(standardised) / 3, 1, 10)
+    peak = special.chdtri(freedom, _BURST_LEVEL / len(power))
+    quiet = special.chdtri(freedom, 1 - _QUIET_QUANTILE)
+    return bool(power.max() * quiet > np.quantile(power[power > 0], _QUIET_QUANTILE) * peak)

@@ -1,0 +1,20 @@
+"""Assertions that many tests share."""
+
+import numpy as np
+from scipy.spatial.distance import cdist
+
+
+def support(stc):
+    return np.flatnonzero(stc.data.reshape(len(stc.data), -1).any(axis=1)).tolist()
+
+
+def assert_same_estimate(actual, desired, tolerance=1e-5):
+    assert support(actual) == support(desired) != []
+    np.testing.assert_allclose(actual.data, desired.data, atol=tolerance * abs(desired.data).max())
+
+
+def assert_finds_truth(fit, truth, radius=15):
+    """Each true source has one of the strongest found sources nearby."""
+    found = fit.to_data_frame()[["x", "y", "z"]][: len(truth) + 1]
+    assert len(found)
+    assert cdist(truth[["x", "y", "z"]], found).min(axis=1).max() <= radius

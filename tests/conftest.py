@@ -1,0 +1,115 @@
+import os
+from types import SimpleNamespace
+
+import matplotlib.pyplot as plt
+import mne
+import numpy as np
+import pytest
+
+from benchmarks import sample as sample_data
+from mne_sparse import InverseProblem, simulation
+
+plt.switch_backend("agg")
+mne.set_log_level("warning")
+
+
+@pytest.fixture(autouse=True)
+def _close_figures():
+    yield
+    plt.close("all")
+
+
+@pytest.fixture(scope="session")
+def subjects_dir(tmp_path_factory):
+    return tmp_path_factory.mktemp("subjects")
+
+
+@pytest.fixture(scope="session")
+def info():
+    return simulation.make_info()
+
+
+@pytest.fixture(scope="session")
+def forward(info, subjects_dir):
+    return simulation.make_forward(info, subjects_dir, src="ico3")
+
+
+@pytest.fixture(scope="session")
+def scene(info, forward):
+    sources = [
+        simulation.Source((-55, -25, 8), peak=0.08, amplitude=50e-9),
+        simulation.Source((30, -88, 5), peak=0.14, amplitude=50e-9),
+    ]
+    return simulation.simulate_evoked(info, forward, sources, nave=80, tmax=0.2)
+
+
+@pytest.fixture
+def evoked(scene):
+    return scene.evoked.copy()
+
+
+@pytest.fixture
+def cov(scene):
+    return scene.noise_cov.copy()
+
+
+@pytest.fixture(scope="session")
+def problem(scene):
+    return InverseProblem(scene.evoked.info, scene.forward, scene.noise_cov)
+
+
+@pytest.fixture(scope="session")
+def fit(problem, scene):
+    return problem.mixed_norm(scene.evoked)
+
+
+@pytest.fixture(scope="session")
+def noise(info, forward):
+    return simulation.simulate_evoked(info, forward, [], nave=80, tmax=0.2, rng=1).evoked
+
+
+@pytest.fixture(scope="session")
+def forwards(info, forward, subjects_dir):
+    """A forward model for each kind of source space."""
+    subject = simulation.make_subject(subjects_dir)
+    skull = subjects_dir / subject / "bem" / "inner_skull.surf"
+    volume = mne.setup_volume_source_space(subject, 14.0, surface=skull, subjects_dir=subjects_dir)
+    cortex = mne.setup_source_space(subject, "ico3", subjects_dir=subjects_dir, add_dist=False)
+    points = {
+        key: np.concatenate([space[key][space["vertno"]] for space in cortex])
+        for key in ("rr", "nn")
+    }
+    deep = mne.setup_volume_source_space(
+        subject, 12.0, sphere=(0, -0.02, 0, 0.03), mri="T1.mgz", subjects_dir=subjects_dir
+    )
+    sources = {
+        "volume": volume,
+        "discrete": mne.setup_volume_source_space(subject, pos=points),
+        "mixed": cortex + deep,
+    }
+    made = {kind: simulation.make_forward(info, subjects_dir, src=s) for kind, s in sources.items()}
+    left = mne.Label(forward["src"][0]["vertno"], hemi="lh", subject=subject)
+    return made | {
+        "surface": forward,
+        "rotated": mne.convert_forward_solution(forward, surf_ori=True),
+        "fixed": mne.convert_forward_solution(forward, force_fixed=True),
+        "label": mne.forward.restrict_forward_to_label(forward, left),
+    }
+
+
+@pytest.fixture(scope="session")
+def sample():
+    if not sample_data.FOLDER.is_dir():
+        stop = pytest.fail if os.environ.get("CI") else pytest.skip
+        stop(f"No real data in {sample_data.FOLDER}: set MNE_SPARSE_DATA.")
+    conditions = sample_data.read_conditions()
+    return SimpleNamespace(
+        conditions=conditions,
+        windows={
+            name: conditions[name].copy().crop(*window)
+            for name, window in sample_data.WINDOWS.items()
+        },
+        forward=sample_data.read_forward(),
+        cov=sample_data.read_cov(),
+        subjects_dir=sample_data.SUBJECTS_DIR,
+    )

@@ -1,0 +1,44 @@
+import threading
+
+import joblib
+import mne
+import numpy as np
+import pytest
+from threadpoolctl import threadpool_info
+
+from mne_sparse.resampling import parallel, parallel_map
+
+
+def test_order_and_values_do_not_depend_on_the_workers():
+    def work(seed):
+        A = np.random.default_rng(seed).standard_normal((200, 200))
+        return (A @ A).sum()
+
+    serial = parallel_map(work, range(8))
+    assert serial == parallel_map(work, iter(range(8)), n_jobs=2)
+    np.testing.assert_allclose(serial, [work(seed) for seed in range(8)])
+    with joblib.parallel_config(backend="loky"):
+        np.testing.assert_allclose(serial, parallel_map(work, range(8), n_jobs=2))
+
+
+def test_workers_run_at_once_with_one_blas_thread_each():
+    barrier = threading.Barrier(2, timeout=30)
+
+    def work(_):
+        barrier.wait()
+        return {pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"}
+
+    assert all(threads <= {1} for threads in parallel_map(work, range(2), n_jobs=2))
+
+
+def test_errors_reach_the_caller():
+    with pytest.raises(ZeroDivisionError):
+        parallel_map(lambda x: 1 / x, [1, 0], n_jobs=2)
+
+
+@pytest.mark.parametrize(("level", "shown"), [("info", True), ("warning", False)])
+def test_progress_follows_the_log_level_of_mne(level, shown, capsys, monkeypatch):
+    monkeypatch.setattr(parallel, "_QUIET_SECONDS", 0)
+    with mne.use_log_level(level):
+        parallel_map(abs, range(3), description="Counting")
+    assert ("Counting: 100%" in capsys.readouterr().err) is shown
