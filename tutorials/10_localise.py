@@ -21,7 +21,8 @@ subjects_dir = folder.name
 simulation = mne_sparse.simulation.simulate_auditory(subjects_dir)
 evoked, forward, noise_cov = simulation.evoked, simulation.forward, simulation.noise_cov
 
-evoked.plot()
+limits = {"mag": (-450, 450), "grad": (-140, 140), "eeg": (-6, 6)}
+evoked.plot(ylim=limits)
 
 # %%
 # One call
@@ -44,8 +45,8 @@ print(fit)
 fit.to_data_frame(subjects_dir).round(1)
 
 # %%
-# These are the sources that were simulated. The estimates lie a little further out and
-# are weaker, because the default depth weighting does not remove all of the depth bias.
+# These are the sources that were simulated. An estimate can lie a little further out and
+# be weaker, because the default depth weighting does not remove all of the depth bias.
 
 simulation.truth.round(1)
 
@@ -53,7 +54,7 @@ simulation.truth.round(1)
 # Little of the response is left in the residual. The explained variance is low all the
 # same: it counts every sensor and sample, and most of them hold only noise.
 
-fit.residual.plot(ylim={"mag": (-250, 250), "grad": (-60, 60), "eeg": (-3, 3)})
+fit.residual.plot(ylim=limits)
 
 # %%
 # Noise gives nothing

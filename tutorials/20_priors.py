@@ -22,7 +22,7 @@ truth = simulation.truth[["x", "y", "z"]]
 # %%
 # A path over alphas
 # ------------------
-# As alpha falls, the true sources enter first, then their neighbours, then noise.
+# As alpha falls, points at and around the true sources enter first, and then noise.
 
 problem = mne_sparse.InverseProblem(evoked.info, forward, noise_cov)
 mne_sparse.plot(problem.mixed_norm_path(evoked))

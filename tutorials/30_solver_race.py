@@ -40,8 +40,8 @@ lam = 0.3 * penalty.dual_norm(G.T @ M)
 
 solutions = {"Working set": solvers.working_set(G, M, lam, penalty)}
 with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-    solutions["FISTA"] = solvers.fista(G, M, lam, penalty, maxit=1000)
-    solutions["ISTA"] = solvers.ista(G, M, lam, penalty, maxit=1000)
+    solutions["FISTA"] = solvers.fista(G, M, lam, penalty, maxit=500)
+    solutions["ISTA"] = solvers.ista(G, M, lam, penalty, maxit=500)
 
 figure, axes = plt.subplots(layout="constrained")
 for name, solution in solutions.items():

@@ -1,6 +1,7 @@
 """The whitened linear model M = GX + noise of a recording, a forward model and a covariance."""
 
 from collections.abc import Sequence
+from functools import cached_property
 
 import mne
 import numpy as np
@@ -12,6 +13,9 @@ from .whitening import Rank, make_whitening, projection_basis
 
 # Projection vectors are stored in single precision.
 _SAME_PROJECTOR = 1e-5
+# A source space covers the brain if it has this many points, and these standard deviations
+# in m along its principal axes: a little under those of one hemisphere.
+_BRAIN_POINTS, _BRAIN_SPREAD = 100, np.array([0.014, 0.022, 0.028])
 
 
 class SensorModel:
@@ -37,6 +41,22 @@ class SensorModel:
         )
         self.points = SourcePoints.of(forward)
         self.head_positions = np.array(forward["source_rr"], float)
+
+    @cached_property
+    def modes(self) -> Array:
+        """The whitened principal components of activity at all sources, strongest first."""
+        whitener = self.whitening.whitener
+        diffuse = whitener @ self.gain.unweighted_covariance() @ whitener.T
+        return np.linalg.eigh(diffuse)[1][:, ::-1].copy()
+
+    @property
+    def covers_brain(self) -> bool:
+        """Whether the source space is more than a region or a handful of dipoles."""
+        positions = self.head_positions
+        return bool(
+            len(positions) >= _BRAIN_POINTS
+            and np.all(np.linalg.eigvalsh(np.cov(positions.T)) >= _BRAIN_SPREAD**2)
+        )
 
     def suited_to(self, infos: Sequence[mne.Info]) -> "SensorModel":
         """Return this model, or a new one if these recordings have more bads or projectors."""

@@ -1,5 +1,7 @@
 """One pass from Evoked objects through a solver to fits."""
 
+from functools import cached_property
+
 import mne
 import numpy as np
 
@@ -7,6 +9,7 @@ from ..hosts.evoked import check_baseline, sensor_data
 from ..hosts.messages import logger
 from ..hosts.sensor_model import SensorModel
 from ..hosts.source_space import Array
+from ..solvers.detection import Detector
 from ..solvers.least_squares import debias
 from ..solvers.noise_threshold import noise_threshold
 from ..solvers.penalties import GroupNorm
@@ -25,31 +28,46 @@ _METHODS = {
 }
 
 
+class Prepared:
+    """A sensor model in the solvers' terms: all that does not depend on the data."""
+
+    def __init__(self, model: SensorModel) -> None:
+        self.model = model
+        self.gain = Gain(model.gain.matrix, model.gain.n_orient)
+
+    @cached_property
+    def detector(self) -> Detector:
+        """Built when alpha is first automatic."""
+        return Detector(self.gain, self.model.modes if self.model.covers_brain else None)
+
+
 class Fitting:
     """Whitened conditions, side by side in time, each scaled to unit noise by its nave."""
 
-    def __init__(self, conditions: list[mne.Evoked], model: SensorModel, gain: Gain) -> None:
-        self.model, self.gain = model, gain
+    def __init__(self, conditions: list[mne.Evoked], prepared: Prepared) -> None:
+        model = prepared.model
+        self.prepared = prepared
         self.conditions = [evoked.copy() for evoked in conditions]
         self.data = [sensor_data(evoked, model.channels) for evoked in conditions]
         self.whitened = []
         for evoked, data in zip(conditions, self.data, strict=True):
             self.whitened.append(np.sqrt(evoked.nave) * (model.whitening.whitener @ data))
-            check_baseline(evoked, self.whitened[-1], lambda: gain.sensor_modes)
+            check_baseline(evoked, self.whitened[-1], lambda: model.modes)
         self.M = np.hstack(self.whitened)
 
     def run(
         self, penalty: GroupNorm, options: FitOptions, rng: int | np.random.Generator | None
     ) -> list[list[SourceFit]]:
         """Return a fit for each alpha and, within it, for each condition."""
-        solver = WorkingSet(self.gain, self.M, penalty)
+        solver = WorkingSet(self.prepared.gain, self.M, penalty)
         if not solver.lam_max:
             raise ValueError(
                 "No source of the forward model can produce any part of these data. "
                 "Check its source space, and the weights."
             )
         alphas = options.alphas or (
-            100 * noise_threshold(self.gain, self.M, penalty, np.random.default_rng(rng)),
+            100
+            * noise_threshold(self.prepared.detector, self.M, penalty, np.random.default_rng(rng)),
         )
         fits = {}
         for alpha in sorted(set(alphas), reverse=True):
@@ -67,8 +85,8 @@ class Fitting:
     def _unpack(
         self, solution: Solution, alpha: float, penalty: GroupNorm, options: FitOptions
     ) -> list[SourceFit]:
-        model, active, X = self.model, solution.active, solution.X
-        G = self.gain.columns(active)
+        model, active, X = self.prepared.model, solution.active, solution.X
+        G = self.prepared.gain.columns(active)
         if options.debias:
             X = debias(G, self.M, X, solution.n_orient)
         indices = model.gain.sources[active]

@@ -14,8 +14,7 @@ from ..hosts.sensor_model import SensorModel, check_types
 from ..hosts.source_space import Array, Estimate
 from ..hosts.whitening import Rank
 from ..solvers.penalties import L1, L21, GroupNorm
-from ..solvers.screening import Gain
-from .fitting import Fitting
+from .fitting import Fitting, Prepared
 from .options import FitOptions
 from .results import SourceFit, SourcePath
 
@@ -74,7 +73,7 @@ class InverseProblem:
         with log_level(verbose):
             weights = source_weights(weights, weights_threshold, forward)
             self._model = SensorModel(infos, forward, noise_cov, loose, depth, rank, weights)
-        self._gain = _prepare_gain(self._model)
+        self._prepared = Prepared(self._model)
 
     @property
     def ch_names(self) -> list[str]:
@@ -94,12 +93,12 @@ class InverseProblem:
     @property
     def gain(self) -> Array:
         """The whitened and weighted gain, with ``n_orient`` columns for each source kept."""
-        return _read_only(self._gain.matrix)
+        return _read_only(self._prepared.gain.matrix)
 
     @property
     def n_orient(self) -> int:
         """1 if orientations are fixed, else 3."""
-        return self._gain.n_orient
+        return self._prepared.gain.n_orient
 
     def mixed_norm(
         self,
@@ -202,9 +201,10 @@ class InverseProblem:
         return _like(evoked, [SourcePath(fits) for fits in zip(*by_alpha, strict=True)])
 
     def __repr__(self) -> str:
+        n_sources = self._prepared.gain.n_sources
         return (
             f"<InverseProblem | {len(self.ch_names)} channels, rank {len(self.whitener)}, "
-            f"{self._gain.n_sources} sources x {self.n_orient} ({self._model.points.kind})>"
+            f"{n_sources} sources x {self.n_orient} ({self._model.points.kind})>"
         )
 
     def _fit(
@@ -218,12 +218,8 @@ class InverseProblem:
         conditions = as_conditions(evoked)
         with log_level(verbose):
             model = self._model.suited_to([condition.info for condition in conditions])
-            gain = self._gain if model is self._model else _prepare_gain(model)
-            return Fitting(conditions, model, gain).run(penalty(gain.n_orient), options, rng)
-
-
-def _prepare_gain(model: SensorModel) -> Gain:
-    return Gain(model.gain.matrix, model.gain.n_orient)
+            prepared = self._prepared if model is self._model else Prepared(model)
+            return Fitting(conditions, prepared).run(penalty(self.n_orient), options, rng)
 
 
 def _like(evoked: Evokeds, results: list[Any]) -> Any:

@@ -1,7 +1,7 @@
 """Greedy detection of the sources that stand out from noise of unknown level and colour.
 
-Write the residual R on the gain's left singular vectors, its spatial modes. Whitened
-sensor noise and diffuse brain activity are both uncorrelated between modes, so flipping
+Write the residual R on the principal components of diffuse brain activity, the spatial
+modes. That activity and whitened sensor noise are uncorrelated between modes, so flipping
 the sign of each row of R at random leaves the law of the noise as it is: whatever its
 level, its time structure, and its share of each mode. It scrambles a focal source. The
 best match of any source to R is thus tested against its best match to flipped copies.
@@ -24,10 +24,12 @@ _MAX_SOURCES = 20
 # The chance that noise passes for a first source, which decides whether the result is
 # empty, and for a further one, once the data are known to hold signal.
 _FIRST_LEVEL, _FURTHER_LEVEL = 0.025, 0.05
+# Slow brain noise resembles sources even when well whitened. This restores the first level.
+_MARGIN_WITHOUT_MODES = 1.15
 _N_FLIPS = 199
 _FLIPS_PER_BATCH = 25
 # No more flips are needed once the match is this many deviations above theirs.
-_OBVIOUS = 6.0
+_OBVIOUS = 5.0
 # The match looks at a time course for each band of modes, within these limits. It
 # equalises them up to a factor, so that slow noise does not drown a brief response.
 _MIN_TIME_COURSES, _MAX_TIME_COURSES = 3, 8
@@ -38,24 +40,40 @@ _QUIET_QUANTILE, _BURST_LEVEL = 0.2, 0.01
 _EXPLAINED = 1e-10
 
 
-def detect_sources(gain: Gain, M: Array, rng: np.random.Generator) -> Indices:
-    """Return the sources that stand out from the noise in M, in the order found."""
-    found = np.empty(0, np.intp)
-    R = M
-    # Half of the dimensions are kept for the noise.
-    limit = np.clip(len(M) // (2 * gain.n_orient), 1, _MAX_SOURCES)
-    while len(found) < limit and np.vdot(R, R) > _EXPLAINED * np.vdot(M, M):
-        by_mode = gain.sensor_modes.T @ R
-        spread = _band_amplitudes(by_mode)
-        matcher = _Matcher(gain, by_mode / spread, spread)
-        matches = matcher.matches(np.ones((1, len(M))))[:, 0]
-        level = _FURTHER_LEVEL if len(found) else _FIRST_LEVEL
-        if not (_has_burst(by_mode / spread) or _beats_flips(matches.max(), matcher, level, rng)):
-            break
-        matches[found] = 0.0
-        found = np.append(found, matches.argmax())
-        R = regress_out(gain, found, M)
-    return found
+class Detector:
+    """Detects sources of a gain, given orthonormal modes (columns), strongest first.
+
+    A region's own modes are of no use, as its signal would pass for background in them.
+    With ``modes=None`` the whitened sensors stand in, and a match needs a margin.
+    """
+
+    def __init__(self, gain: Gain, modes: Array | None) -> None:
+        self.gain = gain
+        self.modes = np.eye(len(gain.matrix)) if modes is None else modes
+        self.margin = _MARGIN_WITHOUT_MODES if modes is None else 1.0
+        blocks = gain.rough_product(self.modes).reshape(gain.n_sources, gain.n_orient, -1)
+        self.mode_power = np.einsum("jom,jom->jm", blocks, blocks)
+
+    def detect(self, M: Array, rng: np.random.Generator) -> Indices:
+        """Return the sources that stand out from the noise in M, in the order found."""
+        found = np.empty(0, np.intp)
+        R = M
+        # Half of the dimensions are kept for the noise.
+        limit = min(max(len(M) // (2 * self.gain.n_orient), 1), _MAX_SOURCES)
+        while len(found) < limit and np.vdot(R, R) > _EXPLAINED * np.vdot(M, M):
+            by_mode = self.modes.T @ R
+            spread = _band_amplitudes(by_mode)
+            standardised = by_mode / spread
+            matcher = _Matcher(self, standardised, spread)
+            matches = matcher.matches(np.ones((1, len(M))))[:, 0]
+            matches[found] = 0.0
+            best = matches.max() / self.margin
+            level = _FURTHER_LEVEL if len(found) else _FIRST_LEVEL
+            if not (best and (_has_burst(standardised) or _beats_flips(best, matcher, level, rng))):
+                break
+            found = np.append(found, matches.argmax())
+            R = regress_out(self.gain, found, M)
+        return found
 
 
 def regress_out(gain: Gain, sources: Indices, M: Array) -> Array:
@@ -72,9 +90,9 @@ class _Matcher:
     Everything but the last product is blind to the signs of the rows, so the test is exact.
     """
 
-    def __init__(self, gain: Gain, standardised: Array, spread: Array) -> None:
-        self.gain = gain
-        reach = gain.mode_power.sum(axis=0, dtype=float)[:, None] / spread**2
+    def __init__(self, detector: Detector, standardised: Array, spread: Array) -> None:
+        self.gain, self.modes, mode_power = detector.gain, detector.modes, detector.mode_power
+        reach = mode_power.sum(axis=0, dtype=float)[:, None] / spread**2
         relevance = np.sqrt(reach / (reach + np.median(reach) + np.finfo(float).tiny))
         n_axes = np.clip(len(spread) // _MODES_PER_BAND, _MIN_TIME_COURSES, _MAX_TIME_COURSES)
         axes = principal_time_axes(standardised * relevance)[1][:, :n_axes]
@@ -82,15 +100,15 @@ class _Matcher:
         self.probe = patterns * np.minimum(1, _MAX_BOOST * strengths / strengths[0]) / spread
         power = np.sum(self.probe**2, axis=1)
         self.probe /= np.sqrt(power.max())
-        typical = gain.scale * np.sqrt(gain.mode_power @ (power / power.max()).astype(np.float32))
+        typical = np.sqrt(mode_power @ (power / power.max()).astype(np.float32))
         self.typical = np.where(typical > 0, typical, np.inf)[:, None]
 
     def matches(self, signs: Array) -> Array:
         """Return the match of each source (rows) for each row of signs (columns)."""
         flipped = (self.probe[:, :, None] * signs.T[:, None]).reshape(len(self.probe), -1)
-        products = self.gain.rough_product(self.gain.sensor_modes @ flipped)
+        products = self.gain.rough_product(self.modes @ flipped)
         blocks = products.reshape(self.gain.n_sources, -1, len(signs))
-        return self.gain.scale * np.sqrt(np.einsum("jis,jis->js", blocks, blocks)) / self.typical
+        return np.sqrt(np.einsum("jis,jis->js", blocks, blocks)) / self.typical
 
 
 def _band_amplitudes(by_mode: Array) -> Array:

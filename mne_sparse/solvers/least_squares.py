@@ -4,10 +4,12 @@ import numpy as np
 from scipy import linalg, optimize
 
 from .penalties import Array
+from .threads import one_blas_thread
 
 _RIDGE = 1e-11
 
 
+@one_blas_thread()
 def nonnegative_quadratic(H: Array, gradient: Array, x: Array) -> Array:
     """Minimise ``gradient'd + d'Hd / 2`` over ``x + d >= 0``, and return ``x + d``.
 

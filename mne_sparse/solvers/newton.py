@@ -17,29 +17,22 @@ blind to the near collinearity of neighbouring sources, which makes first-order 
 crawl. Other penalty weights are folded into the columns of G.
 """
 
-from collections.abc import Callable
-from typing import NamedTuple
+from functools import cached_property, partial
 
 import numpy as np
 from scipy import linalg
 
 from .least_squares import nonnegative_quadratic, sum_blocks
-from .penalties import Array, block_norms
+from .penalties import Array, Indices, block_norms, block_rows
+from .threads import one_blas_thread
 
 _MAX_STEPS = 100
 _MAX_HALVINGS = 30
-_FAR_FROM_ENTRY = 0.5
 _ARMIJO = 1e-4
 _ROUNDING = 1e-13
 
 
-class _Point(NamedTuple):
-    """F at some g, and the way to V and K, which a rejected step does not need."""
-
-    F: float
-    derive: Callable[[], tuple[Array, Array]]
-
-
+@one_blas_thread()
 def solve_small(G: Array, M: Array, weights: Array, start: Array, tol: float) -> Array:
     """Return the X that minimises ``|M - GX|^2 / 2 + sum_j weights_j |X_j|``.
 
@@ -48,71 +41,80 @@ def solve_small(G: Array, M: Array, weights: Array, start: Array, tol: float) ->
     """
     n_orient = G.shape[1] // len(weights)
     row_weights = np.repeat(weights, n_orient)
-    G = G / row_weights
-    evaluate = _in_source_space(G, M) if G.shape[1] < 2 * len(G) else _in_sensor_space(G, M)
+    G, energy = G / row_weights, float(np.vdot(M, M))
+    evaluate: partial[_InSourceSpace] | partial[_InSensorSpace]
+    if G.shape[1] < 2 * len(G):
+        evaluate = partial(_InSourceSpace, G.T @ G, G.T @ M, energy)
+    else:
+        evaluate = partial(_InSensorSpace, G, M)
 
     g = start * weights
-    point = evaluate(g, n_orient)
-    for n_steps in range(_MAX_STEPS + 1):
-        V, K = point.derive()
-        v = block_norms(V, n_orient)[:, 0]
-        if np.where(g > 0, abs(v - 1), v - 1).max() <= tol / 4 or n_steps == _MAX_STEPS:
+    point = evaluate(np.repeat(g, n_orient))
+    for _ in range(_MAX_STEPS):
+        v = block_norms(point.V, n_orient)[:, 0]
+        if np.where(g > 0, abs(v - 1), v - 1).max() <= tol / 4:
             break
-        gradient = (1 - v**2) / 2
+        free = np.flatnonzero((g > 0) | (v > 1))
+        rows, v = block_rows(free, n_orient), v[free]
+        V, gradient = point.V[rows], (1 - v**2) / 2
         # F is like 1 / g, so plain steps fall short where v > 1. This scaling makes
         # the step exact for a lone source, and fades out at the optimum.
         boost = np.sqrt(np.minimum((1 + v) / np.maximum(2 * v**2, 1), 1))
-        H = sum_blocks(K * (V @ V.T), n_orient) * boost * boost[:, None]
-        # A silent source has no curvature, and is in no danger of entering.
-        free = np.flatnonzero((g > 0) | (v > _FAR_FROM_ENTRY))
+        H = sum_blocks(point.K(rows) * (V @ V.T), n_orient) * boost * boost[:, None]
         step = np.zeros_like(g)
-        step[free] = nonnegative_quadratic(H[np.ix_(free, free)], gradient[free], g[free]) - g[free]
+        step[free] = nonnegative_quadratic(H, gradient, g[free]) - g[free]
         for _ in range(_MAX_HALVINGS):
-            trial = evaluate(g + step, n_orient)
-            if trial.F <= point.F * (1 + _ROUNDING) + _ARMIJO * (gradient @ step):
+            trial = evaluate(np.repeat(g + step, n_orient))
+            change = (trial.misfit - point.misfit + step.sum()) / 2
+            if change <= _ARMIJO * (gradient @ step[free]) + _ROUNDING * energy:
                 break
             step /= 2
         else:
             break
         g, point = g + step, trial
-    return V * (np.repeat(g, n_orient) / row_weights)[:, None]
+    return point.V * (np.repeat(g, n_orient) / row_weights)[:, None]
 
 
-def _in_source_space(G: Array, M: Array) -> Callable[[Array, int], _Point]:
-    """Invert C through Woodbury's identity, at the size of the active set."""
-    A, B, energy = G.T @ G, G.T @ M, np.vdot(M, M)
+class _InSensorSpace:
+    """The misfit tr M'C^-1 M, V and K, given a variance for each column of G."""
 
-    def evaluate(g: Array, n_orient: int) -> _Point:
-        variances = np.repeat(g, n_orient)
-        rows = np.flatnonzero(variances)
-        A_active = A[rows]
-        whiten = _inverse_root(A_active[:, rows] + np.diag(1 / variances[rows]))
-        B_white = whiten @ B[rows]
+    def __init__(self, G: Array, M: Array, variances: Array) -> None:
+        active = np.flatnonzero(variances)
+        root = G[:, active] * np.sqrt(variances[active])
+        self.G, self.whiten = G, _inverse_root(np.eye(len(G)) + root @ root.T)
+        self.M_white = self.whiten @ M
+        self.misfit = np.vdot(self.M_white, self.M_white)
 
-        def derive() -> tuple[Array, Array]:
-            A_white = whiten @ A_active
-            return B - A_white.T @ B_white, A - A_white.T @ A_white
+    @cached_property
+    def V(self) -> Array:
+        return self.G.T @ (self.whiten.T @ self.M_white)
 
-        return _Point((energy - np.vdot(B_white, B_white) + g.sum()) / 2, derive)
+    def K(self, rows: Indices) -> Array:
+        G_white = self.whiten @ self.G[:, rows]
+        return G_white.T @ G_white
 
-    return evaluate
 
+class _InSourceSpace:
+    """The same from A = G'G and B = G'M, by Woodbury's identity at the active set's size."""
 
-def _in_sensor_space(G: Array, M: Array) -> Callable[[Array, int], _Point]:
-    def evaluate(g: Array, n_orient: int) -> _Point:
-        variances = np.repeat(g, n_orient)
-        rows = np.flatnonzero(variances)
-        root = G[:, rows] * np.sqrt(variances[rows])
-        whiten = _inverse_root(np.eye(len(G)) + root @ root.T)
-        M_white = whiten @ M
+    def __init__(self, A: Array, B: Array, energy: float, variances: Array) -> None:
+        self.A, self.B, self.active = A, B, np.flatnonzero(variances)
+        self.A_active, self.variances = A[self.active], variances[self.active]
+        self.whiten = _inverse_root(self.A_active[:, self.active] + np.diag(1 / self.variances))
+        self.B_white = self.whiten @ B[self.active]
+        self.misfit = energy - np.vdot(self.B_white, self.B_white)
 
-        def derive() -> tuple[Array, Array]:
-            G_white = whiten @ G
-            return G_white.T @ M_white, G_white.T @ G_white
+    @cached_property
+    def V(self) -> Array:
+        X = self.whiten.T @ self.B_white
+        V = self.B - self.A_active.T @ X
+        # For a strong source that difference cancels, but X / g does not.
+        V[self.active] = X / self.variances[:, None]
+        return V
 
-        return _Point((np.vdot(M_white, M_white) + g.sum()) / 2, derive)
-
-    return evaluate
+    def K(self, rows: Indices) -> Array:
+        A_white = self.whiten @ self.A_active[:, rows]
+        return self.A[rows][:, rows] - A_white.T @ A_white
 
 
 def _inverse_root(A: Array) -> Array:

@@ -8,21 +8,22 @@ the weakest detected source. This holds for any norm.
 
 import numpy as np
 
-from .detection import detect_sources, regress_out
+from .detection import Detector, regress_out
 from .penalties import Array, GroupNorm
-from .screening import Gain
 
 # The margin over the noise: a shrunken fit leaves a little more than a regression does,
 # while a higher penalty would only shrink more.
-_MIN_MARGIN, _MAX_MARGIN = 1.05, 1.5
+_MIN_MARGIN, _MAX_MARGIN = 1.05, 1.2
 # No forward model is good enough to show a source far weaker than the strongest,
 # and one that was detected must not be shrunk away.
 _MIN_SHARE, _MAX_SHARE = 0.05, 0.95
 
 
-def noise_threshold(gain: Gain, M: Array, penalty: GroupNorm, rng: np.random.Generator) -> float:
+def noise_threshold(
+    detector: Detector, M: Array, penalty: GroupNorm, rng: np.random.Generator
+) -> float:
     """Return lam as a share of the smallest that gives no source: 1 if M is noise."""
-    found = detect_sources(gain, M, rng)
+    gain, found = detector.gain, detector.detect(M, rng)
     if not len(found):
         return 1.0
     noise = gain.top_scores(regress_out(gain, found, M), penalty).max()

@@ -5,8 +5,6 @@ to matter. Each source that, within the error bound, could be the largest violat
 scored again in full, so that the duality gap is as true as in double precision.
 """
 
-from functools import cached_property
-
 import numpy as np
 from numpy.typing import NDArray
 
@@ -37,17 +35,6 @@ class Gain:
         self.scale = float(self.norms.max()) or 1.0
         self.single = np.empty(G.shape[::-1], np.float32)
         np.multiply(self.matrix.T, 1 / self.scale, out=self.single, casting="same_kind")
-
-    @cached_property
-    def sensor_modes(self) -> Array:
-        """The left singular vectors of G: the patterns that sources produce best, first."""
-        return np.linalg.eigh(self.matrix @ self.matrix.T)[1][:, ::-1].copy()
-
-    @cached_property
-    def mode_power(self) -> NDArray[np.float32]:
-        """The power of each source (rows) in each mode (columns), over ``scale**2``."""
-        blocks = self.rough_product(self.sensor_modes).reshape(self.n_sources, self.n_orient, -1)
-        return np.einsum("jom,jom->jm", blocks, blocks)
 
     def rough_product(self, R: Array) -> NDArray[np.float32]:
         """Return ``G'R / scale`` in single precision, for R of about unit size."""

@@ -83,15 +83,15 @@ class WorkingSet:
         history, best = [], (np.inf, np.inf)
         pending = np.arange(len(self._parts))
         for _ in range(maxit):
-            for index in pending.tolist():
-                self._advance(index, lam, tol)
+            rough = np.zeros(len(self._parts), bool)
+            rough[pending] = [self._advance(index, lam, tol) for index in pending.tolist()]
             times = pending if self.penalty.per_sample else slice(None)
             self._scores[:, pending] = self.gain.scores(self._R[:, times], self.penalty, lam)
             excess = self._scores.max(axis=0) / lam
             size = sum(self.penalty.value(part.X) for part in self._parts)
             objective, gap = objective_and_gap(self.M, self._R, lam * size, excess)
             history.append((perf_counter() - self._start, gap))
-            pending = np.flatnonzero(excess > 1 + tol / 4)
+            pending = np.flatnonzero(rough | (excess > 1 + tol / 4))
             stalled = objective >= best[0] and gap >= best[1]
             best = min(best[0], objective), min(best[1], gap)
             if gap <= tol or stalled or not len(pending):
@@ -108,12 +108,12 @@ class WorkingSet:
         convex = self.solve(lam, tol=tol, maxit=maxit)
         if n_reweightings == 0 or not len(convex.active):
             return convex
-        parts, R, excess, penalty_term, settled = [], self.M.copy(), [], 0.0, True
+        parts, R, excess, penalty_term, settled = [], np.empty_like(self.M), [], 0.0, True
         for part in self._parts:
-            G, M = self.gain.columns(part.active), self.M[:, part.times]
-            last = reweight_support(G, M, part.X, lam, self.gain.n_orient, n_reweightings, tol)
+            M = self.M[:, part.times]
+            last = reweight_support(self.gain, part.active, M, part.X, lam, n_reweightings, tol)
             parts.append(self._prune(part.times, part.active, last.X))
-            R[:, part.times] -= G @ last.X
+            R[:, part.times] = last.R
             excess.append(last.excess)
             penalty_term += last.penalty_term
             settled &= last.settled
@@ -124,11 +124,15 @@ class WorkingSet:
         active, X = self._gather(parts)
         return Solution(active, X, self.gain.n_orient, objective, gap, converged, convex.history)
 
-    def _advance(self, index: int, lam: float, tol: float) -> None:
-        """Solve one part on its active sources and the best of the others."""
+    def _advance(self, index: int, lam: float, tol: float) -> bool:
+        """Solve one part on its active sources and the best others; tell if only roughly."""
         part, scores = self._parts[index], self._scores[:, index].copy()
+        scores[part.active] = 0.0
+        # While many sources wait outside, precision on this set would be wasted.
+        rough = bool(np.count_nonzero(scores > lam) > _MIN_NEWCOMERS)
+        tol = max(tol, scores.max() / lam - 1) if rough else tol
         scores[part.active] = np.inf
-        size = min(len(part.active) + max(_MIN_NEWCOMERS, len(part.active)), len(scores))
+        size = min(len(part.active) + max(_MIN_NEWCOMERS, 2 * len(part.active)), len(scores))
         sources = np.sort(np.argpartition(scores, -size)[-size:])
         start = np.zeros(size)
         start[np.searchsorted(sources, part.active)] = block_norms(part.X, self.gain.n_orient)[:, 0]
@@ -136,6 +140,7 @@ class WorkingSet:
         X = solve_small(G, M, np.full(size, lam), start, tol)
         self._parts[index] = self._prune(part.times, sources, X)
         self._R[:, part.times] = M - G @ X
+        return rough
 
     def _prune(self, times: slice, sources: Indices, X: Array) -> _Part:
         kept = np.flatnonzero(block_norms(X, self.gain.n_orient))

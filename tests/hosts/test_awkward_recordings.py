@@ -4,6 +4,7 @@ import mne
 import numpy as np
 import pytest
 
+from benchmarks.scenes import positions_mm
 from mne_sparse import InverseProblem, minimum_current, mixed_norm, plot, simulation
 from mne_sparse.simulation.noise import simulate_noise
 from tests.checks import assert_finds_truth, assert_same_estimate, support
@@ -326,3 +327,23 @@ def test_sources_where_the_forward_model_is_undefined_are_left_out(evoked, forwa
     forward["sol"]["data"][-1] = np.nan
     with pytest.raises(ValueError, match=f"NaN or infinite for .*{forward.ch_names[-1]}"):
         mixed_norm(evoked, forward, cov)
+
+
+@pytest.mark.parametrize("radius", [1, 15, 40])
+@pytest.mark.parametrize("by", ["label", "weights"])
+def test_a_small_region_gives_its_source_and_no_noise(
+    evoked, noise, forward, cov, scene, radius, by
+):
+    truth = scene.truth[:1]
+    places = positions_mm(forward)
+    inside = np.linalg.norm(places - truth[["x", "y", "z"]].to_numpy(), axis=1) < radius
+    if by == "label":
+        vertices = forward["src"][0]["vertno"]
+        label = mne.Label(vertices[inside[: len(vertices)]], hemi="lh", subject="fsaverage5")
+        region = mne.forward.restrict_forward_to_label(forward, label)
+        problem = InverseProblem(evoked.info, region, cov)
+    else:
+        problem = InverseProblem(evoked.info, forward, cov, weights=inside)
+    assert_finds_truth(problem.mixed_norm(evoked), truth)
+    assert problem.mixed_norm(noise).n_sources == 0
+    assert problem.mixed_norm(evoked, alpha=2, reweight=10).gap <= 1e-8

@@ -53,6 +53,7 @@ def test_weights_from_dspm_with_a_relative_threshold(evoked, forward, cov):
     for weights in (dspm, 1e-6 * peaks):
         ours = mixed_norm(evoked, forward, cov, alpha=20, weights=weights, weights_threshold=0.3)
         assert_same_estimate(ours, on_all_sources(theirs, forward), 5e-3)
+    assert len(support(mixed_norm(evoked, forward, cov, weights=dspm, weights_threshold=0.3))) == 2
     assert (peaks[support(ours)] > 0.3 * peaks.max()).all()
 
 

@@ -3,7 +3,7 @@ import pytest
 from scipy.signal import lfilter
 
 from mne_sparse.solvers import L1, L21, working_set
-from mne_sparse.solvers.detection import detect_sources
+from mne_sparse.solvers.detection import Detector
 from mne_sparse.solvers.noise_threshold import noise_threshold
 from mne_sparse.solvers.screening import Gain
 
@@ -12,6 +12,11 @@ from mne_sparse.solvers.screening import Gain
 def gain():
     G = np.random.default_rng(0).standard_normal((80, 300)) * 0.96 ** np.arange(80)[:, None]
     return Gain(G / np.linalg.norm(G, axis=0), 1)
+
+
+@pytest.fixture(scope="module")
+def detector(gain):
+    return Detector(gain, np.linalg.svd(gain.matrix)[0])
 
 
 def draw_noise(kind, gain, rng):
@@ -26,27 +31,27 @@ def draw_noise(kind, gain, rng):
 
 
 @pytest.mark.parametrize("kind", ["white", "slow", "offset", "brain", "one sample"])
-def test_noise_of_any_colour_is_rarely_taken_for_a_source(gain, kind):
+def test_noise_of_any_colour_is_rarely_taken_for_a_source(gain, detector, kind):
     rng = np.random.default_rng(1)
-    alarms = [len(detect_sources(gain, draw_noise(kind, gain, rng), rng)) > 0 for _ in range(100)]
+    alarms = [len(detector.detect(draw_noise(kind, gain, rng), rng)) > 0 for _ in range(100)]
     assert sum(alarms) <= 7
 
 
 @pytest.mark.parametrize("scale", [1e-13, 1, 1e4])
 @pytest.mark.parametrize("n_times", [1, 60])
-def test_synchronous_sources_are_all_found_at_any_scale(gain, scale, n_times):
+def test_synchronous_sources_are_all_found_at_any_scale(gain, detector, scale, n_times):
     rng = np.random.default_rng(2)
     planted = [10, 120, 250]
     M = 25 * gain.matrix[:, planted].sum(axis=1, keepdims=True) + rng.standard_normal((80, n_times))
-    assert sorted(detect_sources(gain, scale * M, rng)) == planted
+    assert sorted(detector.detect(scale * M, rng)) == planted
 
 
 @pytest.mark.parametrize("penalty", [L21(), L1()], ids=repr)
 @pytest.mark.parametrize("noise_level", [0, 1])
-def test_the_threshold_keeps_the_sources_and_no_noise(gain, penalty, noise_level):
+def test_the_threshold_keeps_the_sources_and_no_noise(gain, detector, penalty, noise_level):
     rng = np.random.default_rng(3)
     M = gain.matrix[:, [10, 120]] @ (8 * rng.standard_normal((2, 60)))
     M += noise_level * rng.standard_normal(M.shape)
-    lam = noise_threshold(gain, M, penalty, rng) * penalty.dual_norm(gain.matrix.T @ M)
+    lam = noise_threshold(detector, M, penalty, rng) * penalty.dual_norm(gain.matrix.T @ M)
     power = np.sum(working_set(gain.matrix, M, lam, penalty).to_dense(300) ** 2, axis=1)
     assert power[[10, 120]].min() > 100 * np.delete(power, [10, 120]).sum()

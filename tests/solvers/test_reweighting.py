@@ -17,7 +17,7 @@ def reweighted(G, M, lam, penalty, n_steps):
 def test_the_concave_objective_falls_to_a_stationary_point(draw_problem, penalty, seed):
     G, M = draw_problem(seed, penalty.n_orient)
     lam = 0.05 * penalty.dual_norm(G.T @ M)
-    x0 = lam / L21(penalty.n_orient).norms(G.T) ** 2
+    x0 = lam / L21(penalty.n_orient).dual_norm(G.T) ** 2
     values, counts = [], []
     for n_steps in (0, 1, 2, 5, None):
         solution = reweighted(G, M, lam, penalty, n_steps)
