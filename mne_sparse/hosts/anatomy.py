@@ -44,6 +44,8 @@ class Anatomy:
 
     def cortex(self, vertices: list[Indices]) -> SourcePoints:
         """Return the given vertices of the white surfaces."""
+        if self.subject is None:
+            raise ValueError("The estimate does not name its subject. Pass subject=, or forward=.")
         if self.folder is None:
             raise ValueError(
                 f"An estimate does not hold the positions of its sources, and the anatomy of "

@@ -11,7 +11,10 @@ from .messages import name_list, warn
 
 # A channel this much quieter than its peers would dominate after whitening.
 _DEAD_RATIO = 0.1
+# Sound channels stay under 1.4 times the 90th percentile of their peers' weights.
+_MAX_WEIGHT_RATIO, _MIN_PEERS = 2.0, 10
 _MAX_SENSOR_SHIFT_MM = 5.0
+_MAX_ELECTRODE_SHIFT_MM = 10.0
 
 
 @dataclass(frozen=True)
@@ -20,6 +23,11 @@ class Channels:
 
     names: list[str]
     types: NDArray[np.str_]
+    coils: NDArray[np.int_]
+
+    def peer_groups(self) -> list[NDArray[np.bool_]]:
+        """Return a mask for each kind of sensor."""
+        return [self.coils == coil for coil in np.unique(self.coils)]
 
     @property
     def modalities(self) -> NDArray[np.str_]:
@@ -46,7 +54,7 @@ def select_channels(
     }
     wanted = (sensors | recorded.intersection(forward.ch_names)) - bads
     holders = {"the forward model": forward.ch_names, "the covariance": noise_cov.ch_names}
-    holders |= {f"condition {index}": info.ch_names for index, info in enumerate(infos)}
+    holders["every Evoked"] = set(infos[0].ch_names).intersection(*(i.ch_names for i in infos))
     missing = {holder: sorted(wanted.difference(names)) for holder, names in holders.items()}
     losses = "; ".join(
         f"{len(names)} are not in {holder} ({name_list(names)})"
@@ -66,8 +74,9 @@ def select_channels(
             "If that is intended, pick the channels of the data first."
         )
     names = [name for name in forward.ch_names if name in shared]
-    types = np.array(forward["info"].get_channel_types(positions(names, forward["info"].ch_names)))
-    channels = Channels(names, types)
+    picks = positions(names, forward["info"].ch_names)
+    coils = [forward["info"]["chs"][pick]["coil_type"] for pick in picks]
+    channels = Channels(names, np.array(forward["info"].get_channel_types(picks)), np.array(coils))
     for info in infos:
         check_geometry(info, forward, channels)
     return _drop_dead(channels, infos[0], noise_cov)
@@ -82,9 +91,24 @@ def check_geometry(info: mne.Info, forward: mne.Forward, channels: Channels) -> 
             f"{channels.names[first]} has type {types[first]} in the data but "
             f"{channels.types[first]} in the forward model. Localise the untransformed data."
         )
-    meg = np.array(channels.names)[channels.modalities == "meg"].tolist()
-    if not meg:
-        return
+    if meg := np.array(channels.names)[channels.modalities == "meg"].tolist():
+        _check_helmet(info, forward, meg)
+    if eeg := np.array(channels.names)[channels.modalities == "eeg"].tolist():
+        _check_electrodes(info, forward, eeg)
+
+
+def _check_electrodes(info: mne.Info, forward: mne.Forward, eeg: list[str]) -> None:
+    # Only a warning, as data without a montage or with a template's are common and valid.
+    ours = _locations(info, eeg)
+    shift = 1e3 * np.linalg.norm(ours - _locations(forward["info"], eeg), axis=1).mean()
+    if ours.any() and shift > _MAX_ELECTRODE_SHIFT_MM:
+        warn(
+            f"The data's electrodes are {shift:.0f} mm, on average, from the forward model's, "
+            "which are the ones used. Compute the forward model from the data's info."
+        )
+
+
+def _check_helmet(info: mne.Info, forward: mne.Forward, meg: list[str]) -> None:
     grades = info.compensation_grade or 0, forward["info"].compensation_grade or 0
     if grades[0] != grades[1]:
         raise ValueError(
@@ -113,8 +137,11 @@ def without_reference(
 
 
 def _sensor_positions(info: mne.Info, names: list[str]) -> NDArray[np.float64]:
-    in_device = [info["chs"][index]["loc"][:3] for index in positions(names, info.ch_names)]
-    return mne.transforms.apply_trans(info["dev_head_t"], np.array(in_device))
+    return mne.transforms.apply_trans(info["dev_head_t"], _locations(info, names))
+
+
+def _locations(info: mne.Info, names: list[str]) -> NDArray[np.float64]:
+    return np.array([info["chs"][index]["loc"][:3] for index in positions(names, info.ch_names)])
 
 
 def _drop_dead(channels: Channels, info: mne.Info, noise_cov: mne.Covariance) -> Channels:
@@ -126,20 +153,37 @@ def _drop_dead(channels: Channels, info: mne.Info, noise_cov: mne.Covariance) ->
             f"The covariance is NaN, infinite or negative for {name_list(broken.tolist())}. "
             "Mark those channels as bad, or recompute it from finite data."
         )
-    coils = np.array(
-        [info["chs"][i]["coil_type"] for i in positions(channels.names, info.ch_names)]
-    )
     relative = np.zeros(len(names))
-    for coil in np.unique(coils):
-        peers = variances[coils == coil]
-        relative[coils == coil] = peers / (np.median(peers) or peers.max() or 1.0)
+    for peers in channels.peer_groups():
+        relative[peers] = variances[peers] / (
+            np.median(variances[peers]) or variances[peers].max() or 1
+        )
     flat = relative < np.finfo(float).eps
     dead = without_reference(flat, channels, info) | (~flat & (relative < _DEAD_RATIO**2))
     if (~dead).sum() < 2:
         raise ValueError("The covariance is all zeros. Compute it from a recording of noise.")
-    if dead.any():
-        warn(
-            f"Leaving out {name_list(names[dead].tolist())}: flat or nearly so in the covariance "
-            f"(under {_DEAD_RATIO:.0%} of the usual noise amplitude). Mark such channels as bad."
-        )
-    return Channels(names[~dead].tolist(), channels.types[~dead])
+    reason = f"flat in the covariance, or under {_DEAD_RATIO:.0%} of the usual noise amplitude"
+    return _leave_out(channels, dead, reason)
+
+
+def drop_overweighted(channels: Channels, whitener: NDArray[np.float64]) -> Channels:
+    """Leave out channels that whitening would trust far more than their peers.
+
+    A sensor that has lost part of its gain shows too little noise, so its equally reduced
+    signal gets a large weight. That weight shows the fault better than its variance does.
+    """
+    weights = np.linalg.norm(whitener, axis=0)
+    suspect = np.zeros(len(weights), bool)
+    for peers in channels.peer_groups():
+        usual = np.quantile(weights[peers], 0.9, method="lower")
+        suspect[peers] = (weights[peers] > _MAX_WEIGHT_RATIO * usual) & (peers.sum() >= _MIN_PEERS)
+    reason = "far less noise of its own in the covariance than other channels, as when gain is lost"
+    return _leave_out(channels, suspect, reason)
+
+
+def _leave_out(channels: Channels, faulty: NDArray[np.bool_], reason: str) -> Channels:
+    if not faulty.any():
+        return channels
+    names = np.array(channels.names)
+    warn(f"Leaving out {name_list(names[faulty].tolist())}: {reason}. Mark such channels as bad.")
+    return Channels(names[~faulty].tolist(), channels.types[~faulty], channels.coils[~faulty])

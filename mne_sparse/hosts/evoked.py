@@ -7,17 +7,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .channels import Channels, positions, without_reference
-from .messages import name_list
+from .messages import name_list, warn
 
 Array = NDArray[np.float64]
 
 # Quantised data can be zero for fewer samples than this by chance.
 _FLAT_SAMPLES = 8
 # Offsets are large at this multiple of the power of what varies over time.
-_OFFSET_RATIO = 5.0
+# Noise varies less in a window shorter than this, in s, so the multiple grows.
+_OFFSET_RATIO, _FULL_WINDOW = 5.0, 0.2
 # Over less than this many seconds, noise itself may hardly vary.
-_LONG_WINDOW = 0.1
-# In such a window the offsets must also have this multiple of the covariance's power.
+_SHORT_WINDOW = 0.04
+# In such a window, offsets are suspected at this multiple of the covariance's power.
 _OFFSET_OVER_NOISE = 10.0
 # Amplifier offsets have half their power where sources have next to none.
 _OFFSET_UNREACHABLE = 0.05
@@ -75,18 +76,27 @@ def check_baseline(evoked: mne.Evoked, M: Array, sensor_modes: Callable[[], Arra
         quiet = corrected if corrected.any() else quiet
     offset = M[:, quiet].mean(axis=1) if quiet.any() else M.mean(axis=1)
     power, variation = np.mean(offset**2), M.var(axis=1).mean()
-    if power <= _OFFSET_RATIO * variation:
+    duration = times[-1] - times[0]
+    if (
+        power * np.clip(duration, _SHORT_WINDOW, _FULL_WINDOW)
+        <= _OFFSET_RATIO * _FULL_WINDOW * variation
+    ):
         return
-    is_short = times[-1] - times[0] < _LONG_WINDOW
+    is_short = duration < _SHORT_WINDOW
     if is_short and (evoked.baseline is not None or power <= _OFFSET_OVER_NOISE):
         return
     unreachable = offset @ sensor_modes()[:, len(M) // 2 :]
-    if unreachable @ unreachable > _OFFSET_UNREACHABLE * (offset @ offset):
+    if unreachable @ unreachable <= _OFFSET_UNREACHABLE * (offset @ offset):
+        return
+    remedy = "Call evoked.apply_baseline((None, 0)) before cropping, or high-pass the data."
+    if not is_short:
         raise ValueError(
             f"{_describe(evoked)} has large constant offsets"
             f"{' before the stimulus' if quiet.any() else ''}, which would be fitted as sources. "
-            "Call evoked.apply_baseline((None, 0)) before cropping, or high-pass the data."
+            + remedy
         )
+    # So short a window cannot tell offsets from a covariance that is too small.
+    warn(f"{_describe(evoked)} seems to have large offsets, which would pass for sources. {remedy}")
 
 
 def with_data(evoked: mne.Evoked, names: list[str], data: Array) -> mne.Evoked:

@@ -55,15 +55,6 @@ class WeightedGain:
         directions = self.to_head[active, :, 0]
         return directions / np.linalg.norm(directions, axis=1, keepdims=True)
 
-    def unweighted_covariance(self) -> NDArray[np.float64]:
-        """Return the raw sensor covariance of unit currents at all the forward's sources."""
-        total = np.zeros((self._fields.shape[2],) * 2)
-        for start in range(0, len(self._fields), _CHUNK):
-            block = self._fields[start : start + _CHUNK].reshape(-1, len(total)).astype(float)
-            block[~np.isfinite(block)] = 0.0
-            total += block.T @ block
-        return total[np.ix_(self._rows, self._rows)]
-
     def field(self, active: NDArray[np.intp], X: NDArray[np.float64]) -> NDArray[np.float64]:
         """Return the raw sensor data of coefficients of shape (active, n_orient, times)."""
         fields = self._fields[self.sources[active]].take(self._rows, axis=2)

@@ -6,7 +6,7 @@ from functools import cached_property
 import mne
 import numpy as np
 
-from .channels import check_geometry, select_channels
+from .channels import check_geometry, drop_overweighted, select_channels
 from .gain import Loose, weight_gain
 from .source_space import Array, SourcePoints
 from .whitening import Rank, make_whitening, projection_basis
@@ -34,8 +34,12 @@ class SensorModel:
         self._infos = [info.copy() for info in infos]
         self._forward = forward
         self._settings = noise_cov.copy(), loose, depth, rank, weights
-        self.channels = select_channels(infos, forward, noise_cov)
-        self.whitening = make_whitening(infos, noise_cov, self.channels, rank)
+        channels = select_channels(infos, forward, noise_cov)
+        whitening = make_whitening(infos, noise_cov, channels, rank)
+        self.channels = drop_overweighted(channels, whitening.whitener)
+        if self.channels is not channels:
+            whitening = make_whitening(infos, noise_cov, self.channels, rank)
+        self.whitening = whitening
         self.gain = weight_gain(
             forward, self.channels, self.whitening.whitener, loose, depth, weights
         )
@@ -45,9 +49,15 @@ class SensorModel:
     @cached_property
     def modes(self) -> Array:
         """The whitened principal components of activity at all sources, strongest first."""
-        whitener = self.whitening.whitener
-        diffuse = whitener @ self.gain.unweighted_covariance() @ whitener.T
-        return np.linalg.eigh(diffuse)[1][:, ::-1].copy()
+        _, loose, depth, _, weights = self._settings
+        gain = self.gain
+        if weights.min() < 1:
+            # Weights say where to look for a response, not where the background is.
+            even = np.ones_like(weights)
+            gain = weight_gain(
+                self._forward, self.channels, self.whitening.whitener, loose, depth, even
+            )
+        return np.linalg.eigh(gain.matrix @ gain.matrix.T)[1][:, ::-1].copy()
 
     @property
     def covers_brain(self) -> bool:

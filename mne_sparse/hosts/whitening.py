@@ -6,6 +6,7 @@ equals MNE's up to a rotation, which no estimate depends on.
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from numbers import Integral
 
 import mne
 import numpy as np
@@ -106,7 +107,10 @@ def _stated_ranks(
     if isinstance(rank, str) and rank in ("info", "full"):
         used = mne.pick_info(info, positions(channels.names, info.ch_names))
         rank = mne.compute_rank(noise_cov, rank, info=used, verbose="error")
-    if not isinstance(rank, Mapping) or not set(rank) <= {"meg", "eeg", *channels.types}:
+    kinds = {"meg", "eeg", *channels.types}
+    if not isinstance(rank, Mapping) or not all(
+        kind in kinds and isinstance(value, Integral) for kind, value in rank.items()
+    ):
         raise ValueError(
             f'rank must be None, "info", "full" or a dict such as {{"meg": 70}}, got {rank!r}.'
         )

@@ -11,7 +11,7 @@ from ..hosts.sensor_model import SensorModel
 from ..hosts.source_space import Array
 from ..solvers.detection import Detector
 from ..solvers.least_squares import debias
-from ..solvers.noise_threshold import noise_threshold
+from ..solvers.noise_threshold import MAX_SHARE, noise_threshold
 from ..solvers.penalties import GroupNorm
 from ..solvers.screening import Gain
 from ..solvers.solution import Solution
@@ -65,10 +65,7 @@ class Fitting:
                 "No source of the forward model can produce any part of these data. "
                 "Check its source space, and the weights."
             )
-        alphas = options.alphas or (
-            100
-            * noise_threshold(self.prepared.detector, self.M, penalty, np.random.default_rng(rng)),
-        )
+        alphas = options.alphas or (self._choose_alpha(penalty, np.random.default_rng(rng)),)
         fits = {}
         for alpha in sorted(set(alphas), reverse=True):
             solution = solver.solve_reweighted(
@@ -81,6 +78,17 @@ class Fitting:
             for fit in fits[alpha]:
                 logger.info(fit.summary())
         return [fits[alpha] for alpha in alphas]
+
+    def _choose_alpha(self, penalty: GroupNorm, rng: np.random.Generator) -> float:
+        share = noise_threshold(self.prepared.detector, self.M, penalty, rng)
+        if share == 1:
+            logger.info("No source stands out from the noise. A numeric alpha gives the best ones.")
+        elif share == MAX_SHARE:
+            logger.warning(
+                "The sources hardly stand out from the noise that this window adds up, so some "
+                "may be missing. Crop the data to the response."
+            )
+        return 100 * share
 
     def _unpack(
         self, solution: Solution, alpha: float, penalty: GroupNorm, options: FitOptions

@@ -104,13 +104,13 @@ class SourceFit:
 
     @cached_property
     def dipoles(self) -> list[mne.Dipole]:
-        """An :class:`mne.Dipole` for each source, strongest first.
+        """An :class:`mne.Dipole` for each source, in the order of ``active_stc``.
 
         Its ``gof`` is that source's share of the goodness of fit; the shares add up to
         the percentage of the whitened data explained at each time.
         """
         sources, dipoles = self.sources, []
-        for j in sources.ranking:
+        for j in range(self.n_sources):
             amplitude = sources.amplitudes[j].copy()
             # A silent sample has no orientation of its own, and takes the peak's.
             at = np.where(amplitude != 0, np.arange(len(amplitude)), abs(amplitude).argmax())

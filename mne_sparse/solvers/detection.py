@@ -7,9 +7,10 @@ level, its time structure, and its share of each mode. It scrambles a focal sour
 best match of any source to R is thus tested against its best match to flipped copies.
 
 A few sensors can hardly tell a focal pattern from a random one, so a residual that rises
-far above its own quiet level for a while also counts as signal.
+far above its own quiet level for a while also counts as signal. With so few, a first source
+also counts if it has far more power than the modes that sources hardly reach.
 
-Each detected source is regressed out, until the rest passes for noise. Neither test
+Each detected source is regressed out, until the rest passes for noise. No test
 depends on the scale of the data.
 """
 
@@ -36,6 +37,9 @@ _MIN_TIME_COURSES, _MAX_TIME_COURSES = 3, 8
 _MAX_BOOST = 3.0
 _MODES_PER_BAND = 16
 _QUIET_QUANTILE, _BURST_LEVEL = 0.2, 0.01
+# The level allows for the choice among many sources, and the margin for a covariance
+# that underrates brain noise.
+_FEW_SENSORS, _DOMINANCE_LEVEL, _DOMINANCE_MARGIN = 64, 1e-3, 2.5
 # A residual with this share of the data's power is rounding.
 _EXPLAINED = 1e-10
 
@@ -67,13 +71,37 @@ class Detector:
             matcher = _Matcher(self, standardised, spread)
             matches = matcher.matches(np.ones((1, len(M))))[:, 0]
             matches[found] = 0.0
-            best = matches.max() / self.margin
-            level = _FURTHER_LEVEL if len(found) else _FIRST_LEVEL
-            if not (best and (_has_burst(standardised) or _beats_flips(best, matcher, level, rng))):
+            if not matches.any():
                 break
-            found = np.append(found, matches.argmax())
-            R = regress_out(self.gain, found, M)
+            extended = np.append(found, matches.argmax())
+            rest = regress_out(self.gain, extended, M)
+            level = _FURTHER_LEVEL if len(found) else _FIRST_LEVEL
+            if not (
+                _has_burst(standardised)
+                or (not len(found) and self._dominates(R, rest))
+                or _beats_flips(matches.max() / self.margin, matcher, level, rng)
+            ):
+                break
+            found, R = extended, rest
         return found
+
+    def _dominates(self, R: Array, rest: Array) -> bool:
+        """Tell whether, on few sensors, a source has far more power than the weak modes."""
+        if not 2 * self.gain.n_orient < len(R) <= _FEW_SENSORS:
+            return False
+        weak = self.modes[:, len(R) // 2 :].T @ rest
+        spectrum = np.linalg.svd(weak, compute_uv=False) ** 2
+        if not spectrum.any():
+            return True
+        # Brain noise is slower than the sensor noise of the weak modes.
+        n_times = max(
+            1, np.sum(spectrum / spectrum[0]) ** 2 / np.sum((spectrum / spectrum[0]) ** 2) / 2
+        )
+        by_chance = special.fdtri(
+            self.gain.n_orient * n_times, len(weak) * n_times, 1 - _DOMINANCE_LEVEL
+        )
+        power = (np.vdot(R, R) - np.vdot(rest, rest)) / self.gain.n_orient
+        return bool(power > _DOMINANCE_MARGIN * by_chance * spectrum.sum() / len(weak))
 
 
 def regress_out(gain: Gain, sources: Indices, M: Array) -> Array:

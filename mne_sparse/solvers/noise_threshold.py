@@ -16,7 +16,7 @@ from .penalties import Array, GroupNorm
 _MIN_MARGIN, _MAX_MARGIN = 1.05, 1.2
 # No forward model is good enough to show a source far weaker than the strongest,
 # and one that was detected must not be shrunk away.
-_MIN_SHARE, _MAX_SHARE = 0.05, 0.95
+_MIN_SHARE, MAX_SHARE = 0.05, 0.95
 
 
 def noise_threshold(
@@ -32,4 +32,4 @@ def noise_threshold(
         for k in range(len(found))
     )
     lam = np.clip(np.sqrt(noise * weakest), _MIN_MARGIN * noise, _MAX_MARGIN * noise)
-    return float(np.clip(lam / gain.top_scores(M, penalty).max(), _MIN_SHARE, _MAX_SHARE))
+    return float(np.clip(lam / gain.top_scores(M, penalty).max(), _MIN_SHARE, MAX_SHARE))

@@ -56,6 +56,7 @@ def plot_fit(
 def plot_estimate(
     stc: Estimate,
     *,
+    subject: str | None = None,
     subjects_dir: str | Path | None = None,
     forward: mne.Forward | None = None,
     truth: ArrayLike | None = None,
@@ -64,15 +65,17 @@ def plot_estimate(
     """Draw the non-zero sources of any MNE source estimate, as :func:`plot_fit` does.
 
     An estimate holds vertices, not positions. They come from ``forward``, or for a surface
-    estimate from the subject's cortex in ``subjects_dir``.
+    estimate from the subject's cortex in ``subjects_dir``. An estimate read from a file
+    does not know its subject, so name it in ``subject``.
     """
-    anatomy = Anatomy.find(stc.subject, subjects_dir)
-    if forward is not None:
-        points = SourcePoints.of(forward)
-    elif isinstance(stc, mne.SourceEstimate | mne.VectorSourceEstimate):
+    points = None if forward is None else SourcePoints.of(forward)
+    anatomy = Anatomy.find(
+        subject or stc.subject or (points.subject if points else None), subjects_dir
+    )
+    if points is None:
+        if not isinstance(stc, mne.SourceEstimate | mne.VectorSourceEstimate):
+            raise ValueError(f"A {type(stc).__name__} does not hold positions. Pass forward=.")
         points = anatomy.cortex(stc.vertices)
-    else:
-        raise ValueError(f"A {type(stc).__name__} does not hold positions. Pass forward=.")
     amplitudes = stc.data if stc.data.ndim == 2 else magnitudes(stc)
     active = amplitudes.any(axis=1)
     indices = points.index(stc.vertices)[active]

@@ -120,7 +120,7 @@ def test_a_projector_of_any_input_applies_to_all(evoked, forward, cov, problem, 
     assert_same_estimate(mixed_norm(evoked, forward, cov), expected)
 
 
-@pytest.mark.parametrize("factor", [0, 0.01])
+@pytest.mark.parametrize("factor", [0, 0.01, 0.2])
 @pytest.mark.parametrize("index", [10, 11, 320])
 def test_a_dead_channel_is_named_and_left_out(evoked, forward, cov, index, factor):
     name = evoked.ch_names[index]
@@ -220,6 +220,13 @@ def test_another_head_position_is_refused(evoked, forward, cov, problem):
     assert support(mixed_norm(evoked.pick("eeg"), forward, cov))
 
 
+def test_other_electrode_positions_are_reported(evoked, problem):
+    for channel in evoked.info["chs"][306:]:
+        channel["loc"][0] *= -1
+    with pytest.warns(RuntimeWarning, match="electrodes are .* mm"):
+        problem.mixed_norm(evoked, alpha=50)
+
+
 def test_another_compensation_grade_is_refused(evoked, problem):
     for channel in evoked.info["chs"][:306]:
         channel["coil_type"] |= 3 << 16
@@ -290,10 +297,10 @@ def test_every_source_space_works_with_defaults(
     assert len(fit.stc.data) == forward["nsource"]
     if method == "mixed_norm":
         assert_finds_truth(fit, scene.truth[: 1 if kind == "label" else 2], radius=20)
-    strongest = abs(fit.stc.data).max(axis=1).argmax()
-    np.testing.assert_allclose(fit.dipoles[0].pos[0], forward["source_rr"][strongest])
-    np.testing.assert_allclose(fit.dipoles[0].amplitude, fit.stc.data[strongest])
-    np.testing.assert_allclose(np.linalg.norm(fit.dipoles[0].ori, axis=1), 1)
+    for dipole, source in zip(fit.dipoles, support(fit.stc), strict=True):
+        np.testing.assert_allclose(dipole.pos[0], forward["source_rr"][source])
+        np.testing.assert_allclose(dipole.amplitude, fit.stc.data[source])
+        np.testing.assert_allclose(np.linalg.norm(dipole.ori, axis=1), 1)
 
 
 @pytest.mark.parametrize("sensors", ["meg", "eeg"])
@@ -313,7 +320,8 @@ def test_a_sphere_with_a_source_at_its_centre(evoked, noise, cov, sensors, depth
     )
     problem = InverseProblem(evoked.info, forward, cov, depth=depth)
     fit = problem.mixed_norm(evoked)
-    np.testing.assert_allclose(fit.dipoles[0].pos[0], forward["source_rr"][113])
+    strongest = max(fit.dipoles, key=lambda dipole: dipole.amplitude.max())
+    np.testing.assert_allclose(strongest.pos[0], forward["source_rr"][113])
     assert np.isfinite(fit.stc.data).all() and np.isfinite(fit.residual.data).all()
     assert fit.to_data_frame().frame[0] == "MRI"
     assert problem.mixed_norm(evoked, alpha=5).stc.data.max() < 1e-6
@@ -344,6 +352,6 @@ def test_a_small_region_gives_its_source_and_no_noise(
         problem = InverseProblem(evoked.info, region, cov)
     else:
         problem = InverseProblem(evoked.info, forward, cov, weights=inside)
-    assert_finds_truth(problem.mixed_norm(evoked), truth)
+    assert_finds_truth(problem.mixed_norm(evoked.crop(None, 0.11)), truth)
     assert problem.mixed_norm(noise).n_sources == 0
     assert problem.mixed_norm(evoked, alpha=2, reweight=10).gap <= 1e-8

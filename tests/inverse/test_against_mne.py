@@ -66,7 +66,9 @@ def test_residual_and_dipoles(evoked, forward, cov, problem):
     assert fit.residual.ch_names == residual.ch_names
     scale = abs(evoked.data).max(axis=1, keepdims=True)
     np.testing.assert_allclose(fit.residual.data / scale, residual.data / scale, atol=2e-3)
-    dipoles.sort(key=lambda dipole: -dipole.amplitude.max())
+    assert_same_estimate(
+        mne.inverse_sparse.make_stc_from_dipoles(fit.dipoles, forward["src"]), fit.active_stc
+    )
     for ours, theirs in zip(fit.dipoles, dipoles, strict=True):
         np.testing.assert_allclose(ours.pos, theirs.pos)
         np.testing.assert_allclose(ours.amplitude, theirs.amplitude, rtol=0.02)

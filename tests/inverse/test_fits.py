@@ -173,6 +173,7 @@ def test_inputs_are_not_changed_and_results_do_not_alias_them(evoked, forward, c
         ({"loose": 2}, "loose must"),
         ({"loose": {"volume": 1}}, "loose needs"),
         ({"depth": -1}, "depth must"),
+        ({"rank": {"meg": 70.5}}, "rank must"),
         ({"rank": 70}, "rank must"),
         ({"rank": {"eeg": 0}}, "rank gives"),
         ({"weights": [1, 2]}, "one value for each"),

@@ -83,11 +83,42 @@ def test_an_empty_room_covariance_does_not_fill_the_baselines(sample):
     assert sum(problem.mixed_norm(evoked.crop(None, 0)).n_sources for evoked in conditions) <= 1
 
 
-@pytest.mark.parametrize("window", [(None, None), (0, 0.3), (0.07, 0.13), (0.09, 0.09)])
+@pytest.mark.parametrize("window", [(None, None), (0, 0.3), (0.07, 0.13)])
 def test_the_recorded_offsets_are_refused(problems, window):
     for evoked in read_recorded().values():
         with pytest.raises(ValueError, match="apply_baseline"):
             problems["meg+eeg"].mixed_norm(evoked.crop(*window), alpha=50)
+
+
+def test_offsets_in_a_single_sample_are_reported(problems):
+    with pytest.warns(RuntimeWarning, match="apply_baseline"):
+        problems["meg+eeg"].mixed_norm(read_recorded()["Left visual"].crop(0.09, 0.09), alpha=50)
+
+
+@pytest.mark.parametrize("factor", [0.01, 0.15, 0.3])
+@pytest.mark.parametrize("channel", ["MEG 0211", "MEG 1512", "EEG 020"])
+def test_a_channel_that_lost_its_gain_is_left_out(sample, channel, factor):
+    evoked, cov = sample.windows["Right Auditory"].copy(), sample.cov.copy()
+    evoked.data[evoked.ch_names.index(channel)] *= factor
+    gains = np.where(np.array(cov.ch_names) == channel, factor, 1)
+    cov["data"] *= np.outer(gains, gains)
+    with pytest.warns(RuntimeWarning, match=f"Leaving out {channel}:"):
+        problem = InverseProblem(evoked.info, sample.forward, cov)
+    assert_expected_lobes(problem.mixed_norm(evoked), "Right Auditory", sample)
+
+
+@pytest.mark.filterwarnings("ignore:Projection vector")
+@pytest.mark.parametrize(
+    ("name", "region"), [("Right visual", "Left-occipital"), ("Right Auditory", "Left-temporal")]
+)
+def test_a_selection_of_sensors_gives_the_source_under_it(sample, name, region):
+    evoked = sample.conditions[name].copy()
+    evoked.pick(mne.read_vectorview_selection(region, info=evoked.info))
+    problem = InverseProblem(evoked.info, sample.forward, sample.cov)
+    fit = problem.mixed_norm(evoked.copy().crop(*WINDOWS[name]))
+    strongest = fit.to_data_frame(sample.subjects_dir)[["x", "y", "z"]].to_numpy()[0]
+    assert np.linalg.norm(strongest - KNOWN[name]["lh"][0]) < 20
+    assert problem.mixed_norm(evoked.crop(None, 0)).n_sources == 0
 
 
 def test_same_support_as_mne_and_an_objective_as_low(sample):

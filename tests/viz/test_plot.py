@@ -1,3 +1,4 @@
+import mne
 import numpy as np
 import pytest
 from matplotlib.colors import to_rgb
@@ -22,17 +23,24 @@ def test_each_source_is_drawn_in_its_hemisphere_with_its_time_course(fit):
         assert (columns < 0.25).any() == (side == "lh")
         assert ((columns > 0.5) & (columns < 0.75)).any() == (side == "rh")
     lines = figure.axes[-1].lines
-    for line, dipole in zip(lines, fit.dipoles, strict=True):
+    for line, dipole in zip(
+        lines, sorted(fit.dipoles, key=lambda d: -d.amplitude.max()), strict=True
+    ):
         np.testing.assert_allclose(line.get_ydata(), 1e9 * dipole.amplitude)
 
 
-def test_a_plain_surface_estimate_needs_only_the_subjects_folder(fit, subjects_dir):
+def test_a_plain_surface_estimate_needs_only_the_subjects_folder(fit, subjects_dir, tmp_path):
     expected = marker_pixels(plot(fit, show=False), 0)
     for stc in (fit.stc, fit.active_stc):
         figure = plot(stc, subjects_dir=subjects_dir, show=False)
         np.testing.assert_allclose(marker_pixels(figure, 0).mean(), expected.mean(), atol=0.01)
     with pytest.raises(ValueError, match="Pass subjects_dir"):
         plot(fit.stc)
+    fit.stc.save(tmp_path / "saved")
+    saved = mne.read_source_estimate(tmp_path / "saved")
+    with pytest.raises(ValueError, match="Pass subject="):
+        plot(saved, subjects_dir=subjects_dir)
+    assert len(marker_pixels(plot(saved, subject="fsaverage5", subjects_dir=subjects_dir), 0))
     with pytest.raises(FileNotFoundError, match="no folder 'fsaverage5'"):
         plot(fit, subjects_dir=subjects_dir / "nowhere")
 
