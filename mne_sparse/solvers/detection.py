@@ -6,9 +6,9 @@ the sign of each row of R at random leaves the law of the noise as it is: whatev
 level, its time structure, and its share of each mode. It scrambles a focal source. The
 best match of any source to R is thus tested against its best match to flipped copies.
 
-A few sensors can hardly tell a focal pattern from a random one, so a residual that rises
-far above its own quiet level for a while also counts as signal. With so few, a first source
-also counts if it has far more power than the modes that sources hardly reach.
+A few sensors can hardly tell a focal pattern from a random one, so there two more things
+count as signal: a burst far above the residual's own quiet level, and a first source with
+far more power than the modes that sources hardly reach.
 
 Each detected source is regressed out, until the rest passes for noise. No test
 depends on the scale of the data.
@@ -36,10 +36,11 @@ _OBVIOUS = 5.0
 _MIN_TIME_COURSES, _MAX_TIME_COURSES = 3, 8
 _MAX_BOOST = 3.0
 _MODES_PER_BAND = 16
+_FEW_SENSORS = 64
 _QUIET_QUANTILE, _BURST_LEVEL = 0.2, 0.01
 # The level allows for the choice among many sources, and the margin for a covariance
 # that underrates brain noise.
-_FEW_SENSORS, _DOMINANCE_LEVEL, _DOMINANCE_MARGIN = 64, 1e-3, 2.5
+_DOMINANCE_LEVEL, _DOMINANCE_MARGIN = 1e-3, 2.5
 # A residual with this share of the data's power is rounding.
 _EXPLAINED = 1e-10
 
@@ -76,32 +77,25 @@ class Detector:
             extended = np.append(found, matches.argmax())
             rest = regress_out(self.gain, extended, M)
             level = _FURTHER_LEVEL if len(found) else _FIRST_LEVEL
-            if not (
-                _has_burst(standardised)
-                or (not len(found) and self._dominates(R, rest))
-                or _beats_flips(matches.max() / self.margin, matcher, level, rng)
-            ):
+            blatant = len(M) <= _FEW_SENSORS and (
+                _has_burst(standardised) or (not len(found) and self._dominates(R, rest))
+            )
+            if not (blatant or _beats_flips(matches.max() / self.margin, matcher, level, rng)):
                 break
             found, R = extended, rest
         return found
 
     def _dominates(self, R: Array, rest: Array) -> bool:
-        """Tell whether, on few sensors, a source has far more power than the weak modes."""
-        if not 2 * self.gain.n_orient < len(R) <= _FEW_SENSORS:
+        """Tell whether the source taken out of R has far more power than the weak modes."""
+        n_orient, weak = self.gain.n_orient, self.modes[:, len(R) // 2 :].T @ rest
+        if len(weak) <= n_orient or not weak.any():
             return False
-        weak = self.modes[:, len(R) // 2 :].T @ rest
-        spectrum = np.linalg.svd(weak, compute_uv=False) ** 2
-        if not spectrum.any():
-            return True
-        # Brain noise is slower than the sensor noise of the weak modes.
-        n_times = max(
-            1, np.sum(spectrum / spectrum[0]) ** 2 / np.sum((spectrum / spectrum[0]) ** 2) / 2
-        )
-        by_chance = special.fdtri(
-            self.gain.n_orient * n_times, len(weak) * n_times, 1 - _DOMINANCE_LEVEL
-        )
-        power = (np.vdot(R, R) - np.vdot(rest, rest)) / self.gain.n_orient
-        return bool(power > _DOMINANCE_MARGIN * by_chance * spectrum.sum() / len(weak))
+        spectrum = np.linalg.svd(weak / np.linalg.norm(weak), compute_uv=False) ** 2
+        # Independent samples, halved because brain noise is slower than the weak modes' noise.
+        n_times = max(1, 0.5 / np.sum(spectrum**2))
+        by_chance = special.fdtri(n_orient * n_times, len(weak) * n_times, 1 - _DOMINANCE_LEVEL)
+        power = (np.vdot(R, R) - np.vdot(rest, rest)) / n_orient
+        return bool(power > _DOMINANCE_MARGIN * by_chance * np.vdot(weak, weak) / len(weak))
 
 
 def regress_out(gain: Gain, sources: Indices, M: Array) -> Array:
@@ -162,6 +156,9 @@ def _beats_flips(match: float, matcher: _Matcher, level: float, rng: np.random.G
 def _has_burst(standardised: Array) -> bool:
     """Tell whether the power over time peaks higher than stationary noise would."""
     power = np.sum(standardised**2, axis=0)
+    # A filter leaves more noise at the edges of the data.
+    if power.argmax() in (0, len(power) - 1):
+        return False
     # Real noise is less even than white noise, so it is allowed far fewer degrees of freedom.
     freedom = np.clip(len(standardised) / 3, 1, 10)
     peak = special.chdtri(freedom, _BURST_LEVEL / len(power))

@@ -50,6 +50,13 @@ def test_data_low_passed_after_the_covariance_was_computed(info, forward):
     assert_finds_truth(fit, scene.truth)
 
 
+@pytest.mark.parametrize("sensors", ["meg", "eeg"])
+def test_the_noisy_edges_of_a_filter_are_not_sources(info, forward, sensors):
+    scene = simulation.simulate_evoked(info, forward, [], tmin=-0.5, tmax=1.5, coloured=False)
+    evoked = scene.evoked.pick(sensors).filter(None, 4)
+    assert fit_anew(evoked, forward, scene.noise_cov).n_sources == 0
+
+
 @pytest.mark.parametrize("pick_ori", [None, "vector"])
 @pytest.mark.parametrize("kind", ["surface", "fixed", "volume", "mixed"])
 def test_pure_noise_gives_an_empty_result_that_works_everywhere(
@@ -291,12 +298,14 @@ def test_one_sample_and_short_data_work(evoked, problem, scene, method, tmax):
 def test_every_source_space_works_with_defaults(
     evoked, cov, forwards, scene, kind, estimate, method
 ):
-    forward = forwards[kind]
+    forward, truth = forwards[kind], scene.truth
+    if kind == "label":  # the left hemisphere, which holds only the early source
+        evoked, truth = evoked.crop(None, 0.11), truth[:1]
     fit = getattr(InverseProblem(evoked.info, forward, cov), method)(evoked)
     assert type(fit.stc) is type(fit.active_stc) is estimate
     assert len(fit.stc.data) == forward["nsource"]
     if method == "mixed_norm":
-        assert_finds_truth(fit, scene.truth[: 1 if kind == "label" else 2], radius=20)
+        assert_finds_truth(fit, truth, radius=20)
     for dipole, source in zip(fit.dipoles, support(fit.stc), strict=True):
         np.testing.assert_allclose(dipole.pos[0], forward["source_rr"][source])
         np.testing.assert_allclose(dipole.amplitude, fit.stc.data[source])

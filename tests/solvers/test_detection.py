@@ -46,6 +46,18 @@ def test_synchronous_sources_are_all_found_at_any_scale(gain, detector, scale, n
     assert sorted(detector.detect(scale * M, rng)) == planted
 
 
+@pytest.mark.parametrize("width", [3, 1000])
+def test_a_blatant_response_shows_on_a_handful_of_sensors(width):
+    rng = np.random.default_rng(4)
+    gain = Gain(rng.standard_normal((12, 3000)) * 0.6 ** np.arange(12)[:, None], 3)
+    detector = Detector(gain, np.linalg.svd(gain.matrix)[0])
+    noises = rng.standard_normal((40, 12, 60))
+    course = np.exp(-(((np.arange(60) - 30) / width) ** 2))
+    signal = np.outer(40 * gain.matrix[:, 0], course)
+    assert all(len(detector.detect(noise + signal, rng)) for noise in noises)
+    assert sum(len(detector.detect(noise, rng)) > 0 for noise in noises) <= 4
+
+
 @pytest.mark.parametrize("penalty", [L21(), L1()], ids=repr)
 @pytest.mark.parametrize("noise_level", [0, 1])
 def test_the_threshold_keeps_the_sources_and_no_noise(gain, detector, penalty, noise_level):
