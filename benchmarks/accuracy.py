@@ -16,7 +16,7 @@ from .scenes import Stage, scenes
 from .sure import sure_sources
 
 REPEATS = 5
-NOISE_REPEATS = 20
+NOISE_REPEATS = 40
 TEN_TWENTY = "Fp1 Fp2 F7 F3 Fz F4 F8 T7 C3 Cz C4 T8 P7 P3 Pz P4 P8 O1 O2"
 SENSORS = {
     "MEG + EEG": ["meg", "eeg"],

@@ -3,6 +3,7 @@
 import os
 import platform
 import statistics
+import timeit
 import tracemalloc
 from importlib.metadata import version
 from pathlib import Path
@@ -25,6 +26,11 @@ def race(*calls):
                 call()
                 taken.append(perf_counter() - start)
     return [statistics.median(taken) for taken in times]
+
+
+def fastest(call):
+    """Return the best of many times, as befits a floor."""
+    return min(timeit.repeat(call, number=1, repeat=30))
 
 
 def peak_megabytes(call):

@@ -9,7 +9,7 @@ from sklearn import linear_model
 
 from mne_sparse.solvers import L1, L21, working_set
 
-from .measure import race, seconds, times
+from .measure import fastest, race, seconds, times
 
 # A peer runs at its loosest tolerance that comes this close to our objective.
 ACCURACY = 1e-6
@@ -57,7 +57,7 @@ def loosest_call(peer, G, M, lam, penalty, best):
 
 def race_solvers(G, M):
     G, M = np.asfortranarray(G / np.linalg.norm(G, axis=0).max()), np.asfortranarray(M)
-    (floor,) = race(lambda: G.T @ M)
+    floor = fastest(lambda: G.T @ M)
     rows = []
     for penalty, alphas in ((L21(), (80, 60, 40, 20)), (L1(), (60, 20))):
         for alpha in alphas:

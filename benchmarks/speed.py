@@ -11,7 +11,16 @@ import numpy as np
 import mne_sparse
 
 from . import sample
-from .measure import describe_machine, peak_megabytes, race, seconds, times, write_table, write_text
+from .measure import (
+    describe_machine,
+    fastest,
+    peak_megabytes,
+    race,
+    seconds,
+    times,
+    write_table,
+    write_text,
+)
 from .reference import Reference
 from .solver_peers import race_solvers
 
@@ -40,7 +49,7 @@ def floor_seconds(inputs):
     evoked, forward, cov = inputs
     problem = mne_sparse.InverseProblem(evoked.info, forward, cov)
     M = problem.whitener @ evoked.get_data(problem.ch_names)
-    return race(lambda: problem.gain.T @ M)[0]
+    return fastest(lambda: problem.gain.T @ M)
 
 
 def versus(inputs, options, peer_options=None):

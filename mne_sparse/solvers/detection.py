@@ -22,10 +22,11 @@ from .screening import Gain
 from .time_axes import principal_time_axes
 
 _MAX_SOURCES = 20
-# The chance that noise passes for a first source, which decides whether the result is
-# empty, and for a further one, once the data are known to hold signal.
-_FIRST_LEVEL, _FURTHER_LEVEL = 0.025, 0.05
-# Slow brain noise resembles sources even when well whitened. This restores the first level.
+# The nominal chance that noise passes for a first source, which decides whether the result
+# is empty, and for a further one. Many sensors resolve that brain noise fits the modes only
+# roughly, so there it passes more often than the nominal level says.
+_FIRST_LEVEL_FEW, _FIRST_LEVEL_MANY, _FURTHER_LEVEL = 0.025, 0.01, 0.05
+# Slow brain noise resembles sources even when well whitened. This makes up for it.
 _MARGIN_WITHOUT_MODES = 1.15
 _N_FLIPS = 199
 _FLIPS_PER_BATCH = 25
@@ -62,7 +63,8 @@ class Detector:
     def detect(self, M: Array, rng: np.random.Generator) -> Indices:
         """Return the sources that stand out from the noise in M, in the order found."""
         found = np.empty(0, np.intp)
-        R = M
+        R, few_sensors = M, len(M) <= _FEW_SENSORS
+        first_level = _FIRST_LEVEL_FEW if few_sensors else _FIRST_LEVEL_MANY
         # Half of the dimensions are kept for the noise.
         limit = min(max(len(M) // (2 * self.gain.n_orient), 1), _MAX_SOURCES)
         while len(found) < limit and np.vdot(R, R) > _EXPLAINED * np.vdot(M, M):
@@ -76,8 +78,8 @@ class Detector:
                 break
             extended = np.append(found, matches.argmax())
             rest = regress_out(self.gain, extended, M)
-            level = _FURTHER_LEVEL if len(found) else _FIRST_LEVEL
-            blatant = len(M) <= _FEW_SENSORS and (
+            level = _FURTHER_LEVEL if len(found) else first_level
+            blatant = few_sensors and (
                 _has_burst(standardised) or (not len(found) and self._dominates(R, rest))
             )
             if not (blatant or _beats_flips(matches.max() / self.margin, matcher, level, rng)):
