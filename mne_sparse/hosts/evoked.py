@@ -4,12 +4,10 @@ from collections.abc import Callable, Sequence
 
 import mne
 import numpy as np
-from numpy.typing import NDArray
 
 from .channels import Channels, positions, without_reference
 from .messages import name_list, warn
-
-Array = NDArray[np.float64]
+from .source_space import Array
 
 # Quantised data can be zero for fewer samples than this by chance.
 _FLAT_SAMPLES = 8
