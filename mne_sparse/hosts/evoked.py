@@ -30,8 +30,9 @@ def as_conditions(evoked: mne.Evoked | Sequence[mne.Evoked]) -> list[mne.Evoked]
     for condition in conditions:
         if not isinstance(condition, mne.Evoked):
             raise TypeError(
-                f"evoked must be an mne.Evoked or a list of them, got {type(condition).__name__}. "
-                "Use epochs.average() for epochs, or mne.read_evokeds for a file."
+                "The data must be an mne.Evoked, a list of them, or one mne.Epochs, got "
+                f"{type(condition).__name__}. Use mne.read_evokeds for a file, and "
+                "mne.concatenate_epochs to join epochs."
             )
     return conditions
 

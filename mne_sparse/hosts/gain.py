@@ -37,7 +37,9 @@ class WeightedGain:
 
     ``matrix`` has ``n_orient`` columns for each of ``sources``, which index the forward
     model's. ``to_forward[j]`` maps a source's coefficients to those of the forward
-    model's own columns, and ``to_head[j]`` to a moment in head coordinates.
+    model's own columns, and ``to_head[j]`` to a moment in head coordinates. ``scales[j]`` is
+    the size of that map, and ``favoured[j]`` the normal in head coordinates if the prior favours
+    it, else zero.
     """
 
     matrix: NDArray[np.float64]
@@ -45,6 +47,8 @@ class WeightedGain:
     sources: NDArray[np.intp]
     to_forward: NDArray[np.float64]
     to_head: NDArray[np.float64]
+    scales: NDArray[np.float64]
+    favoured: NDArray[np.float64]
     _fields: NDArray[np.floating]
     _rows: NDArray[np.intp]
 
@@ -55,10 +59,10 @@ class WeightedGain:
         directions = self.to_head[active, :, 0]
         return directions / np.linalg.norm(directions, axis=1, keepdims=True)
 
-    def field(self, active: NDArray[np.intp], X: NDArray[np.float64]) -> NDArray[np.float64]:
-        """Return the raw sensor data of coefficients of shape (active, n_orient, times)."""
+    def fields(self, active: NDArray[np.intp]) -> NDArray[np.float64]:
+        """Return the columns of ``matrix`` for these sources, before whitening."""
         fields = self._fields[self.sources[active]].take(self._rows, axis=2)
-        return np.tensordot(fields, self.to_forward[active] @ X, axes=((0, 1), (0, 1)))
+        return (self.to_forward[active].transpose(0, 2, 1) @ fields).reshape(-1, len(self._rows)).T
 
 
 def weight_gain(
@@ -79,7 +83,7 @@ def weight_gain(
     n_sources = forward["nsource"]
     axes = forward["source_nn"].reshape(n_sources, -1, 3).astype(float)
     sources = np.flatnonzero(weights)
-    shapes = _orientation_priors(forward, axes, loose)[sources]
+    shapes, normals = (part[sources] for part in _orientation_priors(forward, axes, loose))
     n_orient = shapes.shape[2]
 
     rows = positions(channels.names, forward.ch_names)
@@ -102,8 +106,11 @@ def weight_gain(
     whitened[~(power > _INVISIBLE * np.nanmax(power))] = 0.0
     to_forward = shapes * factors[:, None, None]
     to_head = axes[sources].transpose(0, 2, 1) @ to_forward
+    favoured = np.einsum("jox,jo->jx", axes[sources], normals[:, :, 0])
     matrix = whitened.reshape(-1, len(whitener)).T
-    return WeightedGain(matrix, n_orient, sources, to_forward, to_head, fields, rows)
+    return WeightedGain(
+        matrix, n_orient, sources, to_forward, to_head, factors, favoured, fields, rows
+    )
 
 
 def source_weights(weights: Any, threshold: float, forward: mne.Forward) -> NDArray[np.float64]:
@@ -157,21 +164,25 @@ def _estimate_peaks(stc: Any, src: mne.SourceSpaces) -> NDArray[np.float64]:
 
 def _orientation_priors(
     forward: mne.Forward, axes: NDArray[np.float64], loose: Loose
-) -> NDArray[np.float64]:
-    """Return (sources, forward's orientations, solver's orientations) factors."""
+) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    """Return (sources, forward's orientations, solver's orientations) factors, and the normals.
+
+    The normals are columns, in the forward's orientations, and zero for free sources.
+    """
     is_fixed = axes.shape[1] == 1
     src = forward["src"]
     per_source = np.repeat(_loose_by_space(loose, src, is_fixed), [s["nuse"] for s in src])
     if is_fixed:
-        return np.ones((len(axes), 1, 1))
+        return np.ones((len(axes), 1, 1)), np.ones((len(axes), 1, 1))
     if forward["surf_ori"] or (per_source == 1).all():
         normals = np.broadcast_to([[0.0], [0.0], [1.0]], (len(axes), 3, 1))
     else:
         normals = axes @ np.concatenate([_patch_normals(space) for space in src])[:, :, None]
     if not per_source.any():
-        return normals
+        return normals, normals
     tangential = np.sqrt(per_source)[:, None, None]
-    return tangential * np.eye(3) + (1 - tangential) * normals * normals.transpose(0, 2, 1)
+    shapes = tangential * np.eye(3) + (1 - tangential) * normals * normals.transpose(0, 2, 1)
+    return shapes, normals * (tangential < 1)
 
 
 def _loose_by_space(loose: Loose, src: mne.SourceSpaces, is_fixed: bool) -> list[float]:

@@ -8,6 +8,7 @@ import numpy as np
 
 from .channels import check_geometry, drop_overweighted, select_channels
 from .gain import Loose, weight_gain
+from .neighbours import SourceGraph
 from .source_space import Array, SourcePoints
 from .whitening import Rank, make_whitening, projection_basis
 
@@ -58,6 +59,11 @@ class SensorModel:
                 self._forward, self.channels, self.whitening.whitener, loose, depth, even
             )
         return np.linalg.eigh(gain.matrix @ gain.matrix.T)[1][:, ::-1].copy()
+
+    @cached_property
+    def graph(self) -> SourceGraph:
+        """The neighbours among the sources."""
+        return SourceGraph.of(self._forward, self.gain)
 
     @property
     def covers_brain(self) -> bool:

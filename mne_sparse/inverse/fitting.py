@@ -1,31 +1,25 @@
-"""One pass from Evoked objects through a solver to fits."""
+"""One pass from whitened data through a solver to fits."""
 
 from functools import cached_property
+from typing import Any
 
-import mne
 import numpy as np
 
-from ..hosts.evoked import check_baseline, sensor_data
 from ..hosts.messages import logger
 from ..hosts.sensor_model import SensorModel
 from ..hosts.source_space import Array
 from ..solvers.detection import Detector
-from ..solvers.least_squares import debias
+from ..solvers.least_squares import debiasing_factors
 from ..solvers.noise_threshold import MAX_SHARE, noise_threshold
-from ..solvers.penalties import GroupNorm
 from ..solvers.screening import Gain
 from ..solvers.solution import Solution
-from ..solvers.working_set import WorkingSet
+from ..solvers.trials import above_noise, as_stationary, spatial_filter
 from .options import FitOptions
-from .results import ActiveSources, SourceFit
-
-# By (a support for each sample, reweighted).
-_METHODS = {
-    (False, False): "MxNE",
-    (False, True): "irMxNE",
-    (True, False): "MCE",
-    (True, True): "FOCUSS",
-}
+from .priors import Prior
+from .results import SourceFit
+from .support import Support, TrialMaker
+from .trials import TrialFits
+from .whitened import Whitened
 
 
 class Prepared:
@@ -42,45 +36,38 @@ class Prepared:
 
 
 class Fitting:
-    """Whitened conditions, side by side in time, each scaled to unit noise by its nave."""
+    """A prior on one set of data."""
 
-    def __init__(self, conditions: list[mne.Evoked], prepared: Prepared) -> None:
-        model = prepared.model
-        self.prepared = prepared
-        self.conditions = [evoked.copy() for evoked in conditions]
-        self.data = [sensor_data(evoked, model.channels) for evoked in conditions]
-        self.whitened = []
-        for evoked, data in zip(conditions, self.data, strict=True):
-            self.whitened.append(np.sqrt(evoked.nave) * (model.whitening.whitener @ data))
-            check_baseline(evoked, self.whitened[-1], lambda: model.modes)
-        self.M = np.hstack(self.whitened)
-
-    def run(
-        self, penalty: GroupNorm, options: FitOptions, rng: int | np.random.Generator | None
-    ) -> list[list[SourceFit]]:
-        """Return a fit for each alpha and, within it, for each condition."""
-        solver = WorkingSet(self.prepared.gain, self.M, penalty)
-        if not solver.lam_max:
+    def __init__(
+        self, data: Whitened, prepared: Prepared, prior: Prior, options: FitOptions
+    ) -> None:
+        self.data, self.prepared, self.prior, self.options = data, prepared, prior, options
+        self.M = prior.tapered(data.M)
+        self.with_scatter = data.trials is not None and prior.timeless
+        if data.trials is not None and self.with_scatter:
+            self.M = np.hstack([self.M, above_noise(*data.trials.spectrum)])
+        self.solver = prior.solver(prepared.gain, self.M)
+        if not self.solver.lam_max:
             raise ValueError(
                 "No source of the forward model can produce any part of these data. "
                 "Check its source space, and the weights."
             )
-        alphas = options.alphas or (self._choose_alpha(penalty, np.random.default_rng(rng)),)
+
+    def run(self, rng: int | np.random.Generator | None) -> list[list[Any]]:
+        """Return, for each alpha, a fit for each condition; for Epochs, one of all trials."""
+        alphas = self.options.alphas or (self._choose_alpha(np.random.default_rng(rng)),)
         fits = {}
         for alpha in sorted(set(alphas), reverse=True):
-            solution = solver.solve_reweighted(
-                alpha / 100 * solver.lam_max,
-                options.n_reweightings,
-                tol=options.tol,
-                maxit=options.maxit,
-            )
-            fits[alpha] = self._unpack(solution, alpha, penalty, options)
-            for fit in fits[alpha]:
-                logger.info(fit.summary())
+            lam = self.prior.lam(alpha, self.solver)
+            fits[alpha] = self._unpack(self.prior.solve(self.solver, lam, self.options), alpha)
         return [fits[alpha] for alpha in alphas]
 
-    def _choose_alpha(self, penalty: GroupNorm, rng: np.random.Generator) -> float:
-        share = noise_threshold(self.prepared.detector, self.M, penalty, rng)
+    def _choose_alpha(self, rng: np.random.Generator) -> float:
+        detector, trials = self.prepared.detector, self.data.trials
+        found = detector.detect(self.data.M, rng)
+        if trials is not None and self.with_scatter:
+            found = np.union1d(found, detector.detect(as_stationary(*trials.spectrum), rng))
+        share = noise_threshold(self.solver, found)
         if share == 1:
             logger.info("No source stands out from the noise. A numeric alpha gives the best ones.")
         elif share == MAX_SHARE:
@@ -88,51 +75,38 @@ class Fitting:
                 "The sources hardly stand out from the noise that this window adds up, so some "
                 "may be missing. Crop the data to the response."
             )
-        return 100 * share
+        return self.prior.alpha(share, self.solver)
 
-    def _unpack(
-        self, solution: Solution, alpha: float, penalty: GroupNorm, options: FitOptions
-    ) -> list[SourceFit]:
-        model, active, X = self.prepared.model, solution.active, solution.X
-        G = self.prepared.gain.columns(active)
-        if options.debias:
-            X = debias(G, self.M, X, solution.n_orient)
-        indices = model.gain.sources[active]
-        ends = np.cumsum([M.shape[1] for M in self.whitened])
+    def _unpack(self, solution: Solution, alpha: float) -> list[SourceFit] | list[TrialFits]:
+        data, options, n_orient = self.data, self.options, solution.n_orient
+        G, factors = self.prepared.gain.columns(solution.active), np.ones(len(solution.active))
+        if options.debias and len(factors):
+            groups = self.prior.groups(solution.active)
+            factors = debiasing_factors(G, self.M, solution.X, n_orient, groups)
+        X = solution.X * np.repeat(factors, n_orient)[:, None]
+        support = Support(data.model, solution.active, G)
+        common = {
+            "method": self.prior.names[bool(options.reweight)],
+            "alpha": alpha,
+            "reweight": options.reweight,
+            "gap": solution.gap,
+            "converged": solution.converged,
+            "_vector": options.vector,
+        }
         fits = []
-        for evoked, data, M, part in zip(
-            self.conditions, self.data, self.whitened, np.split(X, ends[:-1], axis=1), strict=True
-        ):
-            R = M - G @ part
-            shape = len(active), solution.n_orient, M.shape[1]
-            # |M|^2 - |R|^2 = <GX, M + R>, which is a sum over the sources.
-            shares = (part * (G.T @ (M + R))).reshape(shape).sum(axis=1)
-            coefficients = part.reshape(shape) / np.sqrt(evoked.nave)
-            sources = ActiveSources(
-                model.points,
-                indices,
-                model.head_positions[indices],
-                model.gain.to_head[active] @ coefficients,
-                model.gain.normals(active),
-                _percent(shares, np.sum(M**2, axis=0)),
-            )
-            fits.append(
-                SourceFit(
-                    _METHODS[penalty.per_sample, bool(options.reweight)],
-                    alpha,
-                    options.reweight,
-                    solution.gap,
-                    solution.converged,
-                    float(1 - np.vdot(R, R) / np.vdot(M, M)),
-                    sources,
-                    evoked,
-                    model.channels.names,
-                    model.whitening.projector @ (data - model.gain.field(active, coefficients)),
-                    options.vector,
-                )
-            )
-        return fits
+        for index, (evoked, span) in enumerate(zip(data.conditions, data.spans, strict=True)):
+            fields = support.describe(evoked, data.data[index], data.M[:, span], X[:, span])
+            to_head = support.to_head * factors[:, None, None] / np.sqrt(evoked.nave)
+            fits.append(self.prior.fit(common | fields, solution, index, to_head))
+            logger.info(fits[-1].summary())
+        return fits if data.trials is None else [self._trial_fits(fits[0], support, X, common)]
 
-
-def _percent(part: Array, whole: Array) -> Array:
-    return 100 * part / np.where(whole > 0, whole, 1.0)
+    def _trial_fits(
+        self, average: SourceFit, support: Support, X: Array, common: dict[str, Any]
+    ) -> TrialFits:
+        trials, evoked = self.data.trials, self.data.conditions[0]
+        assert trials is not None
+        W = spatial_filter(support.G, X, support.n_orient, float(np.median(trials.spectrum[0])))
+        mean = X[:, self.data.spans[0]] / np.sqrt(evoked.nave)
+        make = TrialMaker(support, evoked, trials.data, mean, W, common)
+        return TrialFits(average, trials.events, make)

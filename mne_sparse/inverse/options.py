@@ -5,6 +5,9 @@ from numbers import Integral, Real
 
 import numpy as np
 
+_PERCENTAGE = 100.0, "a percentage of the largest useful penalty, above 0 and at most 100"
+_VARIANCE = float(np.finfo(float).max), "a noise variance above 0, relative to the covariance"
+
 
 @dataclass(frozen=True)
 class FitOptions:
@@ -26,16 +29,19 @@ class FitOptions:
         pick_ori: str | None,
         tol: float,
         maxit: int,
+        *,
+        is_variance: bool = False,
     ) -> "FitOptions":
-        """Check the user's arguments, and resolve ``reweight="auto"``."""
-        automatic = len(alphas) == 1 and _is_auto(alphas[0])
+        """Check the user's arguments, and resolve ``reweight="auto"``.
+
+        alpha is a percentage, or with ``is_variance`` any positive number.
+        """
+        automatic = len(alphas) == 1 and is_auto(alphas[0])
+        limit, meaning = _VARIANCE if is_variance else _PERCENTAGE
         for alpha in [] if automatic else alphas:
-            if isinstance(alpha, bool) or not (isinstance(alpha, Real) and 0 < alpha <= 100):
-                raise ValueError(
-                    'alpha must be "auto" or a percentage of the largest useful penalty, above 0 '
-                    f"and at most 100, got {alpha!r}."
-                )
-        if _is_auto(reweight):
+            if isinstance(alpha, bool) or not (isinstance(alpha, Real) and 0 < alpha <= limit):
+                raise ValueError(f'alpha must be "auto" or {meaning}, got {alpha!r}.')
+        if is_auto(reweight):
             reweight = automatic
         if not (isinstance(reweight, Integral | np.bool_) and reweight >= 0):
             raise ValueError(
@@ -62,5 +68,6 @@ class FitOptions:
         return None if self.reweight is True else int(self.reweight)
 
 
-def _is_auto(value: object) -> bool:
+def is_auto(value: object) -> bool:
+    """Tell whether an option is left to the data."""
     return isinstance(value, str) and value == "auto"

@@ -1,28 +1,38 @@
 """An inverse problem, prepared once for many fits."""
 
-from collections.abc import Sequence
-from typing import Any, TypeAlias
+import inspect
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any
 
 import mne
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..hosts.evoked import as_conditions
 from ..hosts.gain import Loose, source_weights
 from ..hosts.messages import log_level
 from ..hosts.sensor_model import SensorModel, check_types
 from ..hosts.source_space import Array, Estimate
 from ..hosts.whitening import Rank
-from ..solvers.penalties import L1, L21, GroupNorm
+from ..solvers.frame import Sizes
+from . import priors
 from .fitting import Fitting, Prepared
 from .options import FitOptions
-from .results import SourceFit, SourcePath
+from .results import SourcePath
+from .stability import SourceStability, resample
+from .whitened import Data, Whitened, infos_of
 
-Evokeds: TypeAlias = mne.Evoked | Sequence[mne.Evoked]
 Seed = int | np.random.Generator | None
 Verbose = bool | str | int | None
 
 _PATH_ALPHAS = np.geomspace(100, 10, 15)
+_PRIORS: dict[str, Callable[..., priors.Prior]] = {
+    "mixed_norm": priors.MixedNorm,
+    "minimum_current": priors.MinimumCurrent,
+    "tf_mixed_norm": priors.TimeFrequency,
+    "gamma_map": priors.Relevance,
+    "total_variation": priors.Patches,
+}
 
 
 class InverseProblem:
@@ -102,7 +112,7 @@ class InverseProblem:
 
     def mixed_norm(
         self,
-        evoked: Evokeds,
+        evoked: Data,
         *,
         alpha: float | str = "auto",
         reweight: bool | int | str = "auto",
@@ -117,10 +127,10 @@ class InverseProblem:
 
         Parameters
         ----------
-        evoked : mne.Evoked | list of mne.Evoked
-            The baseline-corrected data. Conditions in a list share one set of sources.
-            If they have more bad channels or projectors than the problem, it is prepared
-            anew for this call.
+        evoked : mne.Evoked | list of mne.Evoked | mne.Epochs
+            The baseline-corrected data. Conditions in a list, and trials, share one set of
+            sources. If they have more bad channels or projectors than the problem, it is
+            prepared anew for this call.
         alpha : float | "auto"
             The penalty, in percent of the smallest one that gives no source. ``"auto"``
             keeps the sources that stand out from the noise in the data.
@@ -144,15 +154,14 @@ class InverseProblem:
 
         Returns
         -------
-        fit : SourceFit | list of SourceFit
-            A list if ``evoked`` is one.
+        fit : SourceFit | list of SourceFit | TrialFits
+            A list for a list, and :class:`TrialFits` for Epochs.
         """
-        options = FitOptions.parse([alpha], reweight, debias, pick_ori, tol, maxit)
-        return _like(evoked, self._fit(evoked, L21, options, rng, verbose)[0])
+        return self._fit(locals(), "mixed_norm")
 
     def minimum_current(
         self,
-        evoked: Evokeds,
+        evoked: Data,
         *,
         alpha: float | str = "auto",
         reweight: bool | int | str = "auto",
@@ -168,12 +177,115 @@ class InverseProblem:
         The parameters and the result are those of :meth:`mixed_norm`. All samples and
         conditions share one alpha, but not their sources.
         """
-        options = FitOptions.parse([alpha], reweight, debias, pick_ori, tol, maxit)
-        return _like(evoked, self._fit(evoked, L1, options, rng, verbose)[0])
+        return self._fit(locals(), "minimum_current")
+
+    def tf_mixed_norm(
+        self,
+        evoked: Data,
+        *,
+        alpha: float | str = "auto",
+        l1_ratio: float | str = "auto",
+        wsize: Sizes = "auto",
+        tstep: Sizes = "auto",
+        window: priors.Taper = "auto",
+        reweight: bool | int | str = "auto",
+        debias: bool = True,
+        pick_ori: str | None = None,
+        tol: float = 1e-6,
+        maxit: int = 100,
+        rng: Seed = 0,
+        verbose: Verbose = None,
+    ) -> Any:
+        """Fit sources that come and go, each a few time-frequency atoms (TF-MxNE, irTF-MxNE).
+
+        Parameters
+        ----------
+        evoked, alpha, reweight, debias, pick_ori, tol, maxit, rng, verbose
+            As in :meth:`mixed_norm`.
+        l1_ratio : float | "auto"
+            The share of the penalty that is on single coefficients, from 0 (MxNE) to 1.
+            ``"auto"`` follows from the redundancy of the frame: 0.21 for two default windows.
+        wsize, tstep : int | sequence of int | "auto"
+            The sizes and steps of the windows in samples, as in :class:`GaborFrame`.
+        window : float | (float, float) | None | "auto"
+            The length in s of the Hann taper at each end of the data. ``"auto"`` is 20 ms, or a
+            tenth of the data if that is less. Tapers that do not fit shrink until they meet.
+
+        Returns
+        -------
+        fit : TimeFrequencyFit | list of TimeFrequencyFit | TrialFits
+            A list for a list, and :class:`TrialFits` for Epochs.
+        """
+        return self._fit(locals(), "tf_mixed_norm")
+
+    def gamma_map(
+        self,
+        evoked: Data,
+        *,
+        alpha: float | str = "auto",
+        pick_ori: str | None = None,
+        tol: float = 1e-8,
+        maxit: int = 100,
+        rng: Seed = 0,
+        verbose: Verbose = None,
+    ) -> Any:
+        """Fit a variance to each source by sparse Bayesian learning (gamma-MAP).
+
+        Parameters
+        ----------
+        evoked, pick_ori, tol, maxit, rng, verbose
+            As in :meth:`mixed_norm`.
+        alpha : float | "auto"
+            The noise variance, as a multiple of the covariance. ``"auto"`` is a little above the
+            highest that any source sees in the noise of the data.
+
+        Returns
+        -------
+        fit : SourceFit | list of SourceFit | TrialFits
+            The posterior mean. A list for a list, and :class:`TrialFits` for Epochs.
+        """
+        return self._fit(locals(), "gamma_map")
+
+    def total_variation(
+        self,
+        evoked: Data,
+        *,
+        alpha: float | str = "auto",
+        l1_ratio: float | str = "auto",
+        time_pca: int | str | None = "auto",
+        debias: bool = True,
+        pick_ori: str | None = None,
+        tol: float = 1e-4,
+        maxit: int = 100,
+        rng: Seed = 0,
+        verbose: Verbose = None,
+    ) -> Any:
+        """Fit extended patches, by penalising the differences between neighbours too.
+
+        Parameters
+        ----------
+        evoked, alpha, pick_ori, tol, maxit, rng, verbose
+            As in :meth:`mixed_norm`.
+        l1_ratio : float | "auto"
+            The share of the penalty that is on the sources themselves, above 0 and up to 1
+            (MxNE). A lower one gives larger patches. ``"auto"`` follows from the spacing of the
+            source space: 0.5 at 5 mm.
+        time_pca : int | None | "auto"
+            The number of principal time courses of the data to fit; None is all. ``"auto"``
+            takes up to eight, down to a tenth of the first one's amplitude.
+        debias : bool
+            Whether to scale each connected patch up to undo the shrinkage.
+
+        Returns
+        -------
+        fit : PatchFit | list of PatchFit | TrialFits
+            A list for a list, and :class:`TrialFits` for Epochs.
+        """
+        return self._fit(locals(), "total_variation")
 
     def mixed_norm_path(
         self,
-        evoked: Evokeds,
+        evoked: Data,
         *,
         alphas: ArrayLike | None = None,
         reweight: bool | int = False,
@@ -196,9 +308,58 @@ class InverseProblem:
         values = np.ravel(_PATH_ALPHAS if alphas is None else alphas)
         if not values.size or values.dtype.kind not in "iuf":
             raise ValueError(f"alphas must hold at least one number, got {alphas!r}.")
+        if isinstance(evoked, mne.BaseEpochs):
+            raise TypeError("A path is drawn for an average. Pass epochs.average().")
         options = FitOptions.parse(values.tolist(), reweight, debias, pick_ori, tol, maxit)
-        by_alpha = self._fit(evoked, L21, options, None, verbose)
+        with log_level(verbose):
+            by_alpha = self._fitting(evoked, priors.MixedNorm, options).run(None)
         return _like(evoked, [SourcePath(fits) for fits in zip(*by_alpha, strict=True)])
+
+    def source_stability(
+        self,
+        evoked: mne.Evoked | mne.BaseEpochs,
+        *,
+        method: str = "mixed_norm",
+        n_resamples: int = 100,
+        n_jobs: int | None = None,
+        rng: Seed = 0,
+        verbose: Verbose = None,
+        **options: Any,
+    ) -> SourceStability:
+        """Fit the data, and see how often and where the sources return when they are resampled.
+
+        Parameters
+        ----------
+        evoked : mne.Evoked | mne.Epochs
+            The baseline-corrected data. The trials of Epochs are drawn with replacement; given
+            only an average, the whitened sensors are.
+        method : str
+            The name of the method to fit by, such as ``"tf_mixed_norm"``.
+        n_resamples : int
+            The number of resamples. Each has the penalty of the fit of all the data.
+        n_jobs : int | None
+            The number of workers, as in joblib. It does not change the result.
+        rng : int | numpy.random.Generator | None
+            The seed of the resamples and of the automatic alpha.
+        verbose : bool | str | int | None
+            MNE's log level for this call.
+        **options
+            The options of that method, such as ``alpha``.
+
+        Returns
+        -------
+        stability : SourceStability
+            Each location's selection frequency, and each dipole's spread.
+        """
+        if isinstance(evoked, list | tuple):
+            raise TypeError("Stability is for one Evoked or Epochs. Call it for each condition.")
+        if method not in _PRIORS:
+            raise ValueError(f"method must be one of {', '.join(_PRIORS)}, got {method!r}.")
+        call = inspect.signature(getattr(self, method)).bind(evoked, **options)
+        call.apply_defaults()
+        with log_level(verbose):
+            fitting = self._fitting(evoked, *_plan(method, call.arguments))
+            return resample(fitting, n_resamples, n_jobs, rng)
 
     def __repr__(self) -> str:
         n_sources = self._prepared.gain.n_sources
@@ -207,23 +368,38 @@ class InverseProblem:
             f"{n_sources} sources x {self.n_orient} ({self._model.points.kind})>"
         )
 
-    def _fit(
-        self,
-        evoked: Evokeds,
-        penalty: type[GroupNorm],
-        options: FitOptions,
-        rng: Seed,
-        verbose: Verbose,
-    ) -> list[list[SourceFit]]:
-        conditions = as_conditions(evoked)
-        with log_level(verbose):
-            model = self._model.suited_to([condition.info for condition in conditions])
-            prepared = self._prepared if model is self._model else Prepared(model)
-            return Fitting(conditions, prepared).run(penalty(self.n_orient), options, rng)
+    def _fit(self, arguments: dict[str, Any], method: str) -> Any:
+        evoked = arguments["evoked"]
+        with log_level(arguments["verbose"]):
+            fitting = self._fitting(evoked, *_plan(method, arguments))
+            return _like(evoked, fitting.run(arguments["rng"])[0])
+
+    def _fitting(
+        self, data: Data, make_prior: Callable[[Whitened], priors.Prior], options: FitOptions
+    ) -> Fitting:
+        model = self._model.suited_to(infos_of(data))
+        prepared = self._prepared if model is self._model else Prepared(model)
+        whitened = Whitened(data, model)
+        return Fitting(whitened, prepared, make_prior(whitened), options)
 
 
-def _like(evoked: Evokeds, results: list[Any]) -> Any:
-    return results[0] if isinstance(evoked, mne.Evoked) else results
+def _plan(
+    method: str, arguments: dict[str, Any]
+) -> tuple[Callable[[Whitened], priors.Prior], FitOptions]:
+    """Sort a method's arguments into those of its prior and those that all fits have."""
+    own = list(inspect.signature(_PRIORS[method]).parameters)[1:]
+    options = FitOptions.parse(
+        [arguments["alpha"]],
+        arguments.get("reweight", False),
+        arguments.get("debias", False),
+        *(arguments[name] for name in ("pick_ori", "tol", "maxit")),
+        is_variance=method == "gamma_map",
+    )
+    return partial(_PRIORS[method], **{name: arguments[name] for name in own}), options
+
+
+def _like(evoked: Data, results: list[Any]) -> Any:
+    return results if isinstance(evoked, list | tuple) else results[0]
 
 
 def _read_only(array: Array) -> Array:

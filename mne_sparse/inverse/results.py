@@ -17,7 +17,7 @@ from ..hosts.source_space import Array, Estimate, Indices, SourcePoints
 if TYPE_CHECKING:
     import pandas as pd
 
-_MAX_HTML_ROWS = 20
+MAX_HTML_ROWS = 20
 
 
 @dataclass(frozen=True)
@@ -51,9 +51,11 @@ class SourceFit:
     Attributes
     ----------
     method : str
-        ``"MxNE"``, ``"irMxNE"``, ``"MCE"`` or ``"FOCUSS"``.
+        ``"MxNE"``, ``"irMxNE"``, ``"MCE"``, ``"FOCUSS"``, ``"TF-MxNE"``, ``"irTF-MxNE"``,
+        ``"gamma-MAP"`` or ``"TV"``.
     alpha : float
-        The penalty in percent of the smallest one that gives no source.
+        The penalty in percent of the smallest one that gives no source; for gamma-MAP, the
+        noise variance.
     reweight : bool | int
         The reweighting used. Passing it back with ``alpha`` reproduces the fit.
     gap : float
@@ -114,7 +116,10 @@ class SourceFit:
             amplitude = sources.amplitudes[j].copy()
             # A silent sample has no orientation of its own, and takes the peak's.
             at = np.where(amplitude != 0, np.arange(len(amplitude)), abs(amplitude).argmax())
-            orientation = sources.moments[j].T[at] / amplitude[at, None]
+            orientation = np.tile([0.0, 0.0, 1.0], (len(at), 1))
+            # A source that conditions share can be silent throughout one of them.
+            if amplitude.any():
+                orientation = sources.moments[j].T[at] / amplitude[at, None]
             position = np.tile(sources.head_positions[j], (len(amplitude), 1))
             gof = sources.gof[j].copy()
             dipoles.append(mne.Dipole(self.times.copy(), position, amplitude, orientation, gof))
@@ -168,10 +173,10 @@ class SourceFit:
         )
 
     def __repr__(self) -> str:
-        return f"<SourceFit | {self.summary()}>"
+        return f"<{type(self).__name__} | {self.summary()}>"
 
     def _repr_html_(self) -> str:
-        table = self.to_data_frame().round(1).to_html(max_rows=_MAX_HTML_ROWS)
+        table = self.to_data_frame().round(1).to_html(max_rows=MAX_HTML_ROWS)
         return f"<p>{escape(self.summary())}</p>{table if self.n_sources else ''}"
 
     def _estimate_arguments(self) -> tuple[Indices, Array, float, float]:
@@ -208,4 +213,4 @@ class SourcePath(Sequence[SourceFit]):
         return f"<SourcePath | {len(self)} alphas{span}>"
 
     def _repr_html_(self) -> str:
-        return self.to_data_frame().to_html(max_rows=_MAX_HTML_ROWS)
+        return self.to_data_frame().to_html(max_rows=MAX_HTML_ROWS)

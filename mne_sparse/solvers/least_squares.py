@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import linalg, optimize
 
-from .penalties import Array
+from .penalties import Array, Indices
 from .threads import one_blas_thread
 
 _RIDGE = 1e-11
@@ -49,9 +49,20 @@ def debias(G: Array, M: Array, X: Array, n_orient: int) -> Array:
     X : ndarray, shape (n_rows, n_times)
         The scaled coefficients.
     """
+    return X * np.repeat(debiasing_factors(G, M, X, n_orient), n_orient)[:, None]
+
+
+def debiasing_factors(
+    G: Array, M: Array, X: Array, n_orient: int, groups: Indices | None = None
+) -> Array:
+    """Return the factor of each source. Those with one number in ``groups`` share theirs."""
     if not len(X):
-        return X
-    H = sum_blocks((G.T @ G) * (X @ X.T), n_orient)
+        return np.ones(0)
     gradient = np.einsum("it,it->i", G.T @ (G @ X - M), X).reshape(-1, n_orient).sum(axis=1)
-    growth = nonnegative_quadratic(H, gradient, np.zeros(len(H)))
-    return X * np.repeat(1 + growth, n_orient)[:, None]
+    if groups is None:
+        H, groups = sum_blocks((G.T @ G) * (X @ X.T), n_orient), np.arange(len(gradient))
+    else:
+        members = np.repeat(groups, n_orient) == np.arange(groups.max() + 1)[:, None]
+        fields = np.array([(G[:, rows] @ X[rows]).ravel() for rows in members])
+        H, gradient = fields @ fields.T, np.bincount(groups, gradient)
+    return 1 + nonnegative_quadratic(H, gradient, np.zeros(len(H)))[groups]

@@ -17,19 +17,14 @@ blind to the near collinearity of neighbouring sources, which makes first-order 
 crawl. Other penalty weights are folded into the columns of G.
 """
 
-from functools import cached_property, partial
-
 import numpy as np
-from scipy import linalg
 
 from .least_squares import nonnegative_quadratic, sum_blocks
-from .penalties import Array, Indices, block_norms, block_rows
+from .marginal import backtrack, evaluator
+from .penalties import Array, block_norms, block_rows
 from .threads import one_blas_thread
 
 _MAX_STEPS = 100
-_MAX_HALVINGS = 30
-_ARMIJO = 1e-4
-_ROUNDING = 1e-13
 
 
 @one_blas_thread()
@@ -41,15 +36,9 @@ def solve_small(G: Array, M: Array, weights: Array, start: Array, tol: float) ->
     """
     n_orient = G.shape[1] // len(weights)
     row_weights = np.repeat(weights, n_orient)
-    G, energy = G / row_weights, float(np.vdot(M, M))
-    evaluate: partial[_InSourceSpace] | partial[_InSensorSpace]
-    if G.shape[1] < 2 * len(G):
-        evaluate = partial(_InSourceSpace, G.T @ G, G.T @ M, energy)
-    else:
-        evaluate = partial(_InSensorSpace, G, M)
-
+    evaluate = evaluator(G / row_weights, M, len(weights))
     g = start * weights
-    point = evaluate(np.repeat(g, n_orient))
+    point = evaluate(g)
     for _ in range(_MAX_STEPS):
         v = block_norms(point.V, n_orient)[:, 0]
         if np.where(g > 0, abs(v - 1), v - 1).max() <= tol / 4:
@@ -63,62 +52,9 @@ def solve_small(G: Array, M: Array, weights: Array, start: Array, tol: float) ->
         H = sum_blocks(point.K(rows) * (V @ V.T), n_orient) * boost * boost[:, None]
         step = np.zeros_like(g)
         step[free] = nonnegative_quadratic(H, gradient, g[free]) - g[free]
-        for _ in range(_MAX_HALVINGS):
-            trial = evaluate(np.repeat(g + step, n_orient))
-            change = (trial.misfit - point.misfit + step.sum()) / 2
-            if change <= _ARMIJO * (gradient @ step[free]) + _ROUNDING * energy:
-                break
-            step /= 2
-        else:
+        slope = float(gradient @ step[free])
+        moved = backtrack(evaluate, lambda p, g: (p.misfit + g.sum()) / 2, point, g, step, slope)
+        if moved is None:
             break
-        g, point = g + step, trial
+        g, point = moved
     return point.V * (np.repeat(g, n_orient) / row_weights)[:, None]
-
-
-class _InSensorSpace:
-    """The misfit tr M'C^-1 M, V and K, given a variance for each column of G."""
-
-    def __init__(self, G: Array, M: Array, variances: Array) -> None:
-        active = np.flatnonzero(variances)
-        root = G[:, active] * np.sqrt(variances[active])
-        self.G, self.whiten = G, _inverse_root(np.eye(len(G)) + root @ root.T)
-        self.M_white = self.whiten @ M
-        self.misfit = np.vdot(self.M_white, self.M_white)
-
-    @cached_property
-    def V(self) -> Array:
-        return self.G.T @ (self.whiten.T @ self.M_white)
-
-    def K(self, rows: Indices) -> Array:
-        G_white = self.whiten @ self.G[:, rows]
-        return G_white.T @ G_white
-
-
-class _InSourceSpace:
-    """The same from A = G'G and B = G'M, by Woodbury's identity at the active set's size."""
-
-    def __init__(self, A: Array, B: Array, energy: float, variances: Array) -> None:
-        self.A, self.B, self.active = A, B, np.flatnonzero(variances)
-        self.A_active, self.variances = A[self.active], variances[self.active]
-        self.whiten = _inverse_root(self.A_active[:, self.active] + np.diag(1 / self.variances))
-        self.B_white = self.whiten @ B[self.active]
-        self.misfit = energy - np.vdot(self.B_white, self.B_white)
-
-    @cached_property
-    def V(self) -> Array:
-        X = self.whiten.T @ self.B_white
-        V = self.B - self.A_active.T @ X
-        # For a strong source that difference cancels, but X / g does not.
-        V[self.active] = X / self.variances[:, None]
-        return V
-
-    def K(self, rows: Indices) -> Array:
-        A_white = self.whiten @ self.A_active[:, rows]
-        return self.A[rows][:, rows] - A_white.T @ A_white
-
-
-def _inverse_root(A: Array) -> Array:
-    """Return W with W'W = A^-1. Products with it are faster than triangular solves."""
-    if not len(A):
-        return A
-    return linalg.lapack.dtrtri(np.linalg.cholesky(A), lower=True)[0]

@@ -8,8 +8,9 @@ the weakest detected source. This holds for any norm.
 
 import numpy as np
 
-from .detection import Detector, regress_out
-from .penalties import Array, GroupNorm
+from .detection import regress_out
+from .penalties import Indices
+from .solution import Solver
 
 # The margin over the noise: a shrunken fit leaves a little more than a regression does,
 # while a higher penalty would only shrink more.
@@ -19,17 +20,15 @@ _MIN_MARGIN, _MAX_MARGIN = 1.05, 1.2
 _MIN_SHARE, MAX_SHARE = 0.05, 0.95
 
 
-def noise_threshold(
-    detector: Detector, M: Array, penalty: GroupNorm, rng: np.random.Generator
-) -> float:
-    """Return lam as a share of the smallest that gives no source: 1 if M is noise."""
-    gain, found = detector.gain, detector.detect(M, rng)
+def noise_threshold(solver: Solver, found: Indices) -> float:
+    """Return lam as a share of the smallest that gives no source: 1 if none was detected."""
     if not len(found):
         return 1.0
-    noise = gain.top_scores(regress_out(gain, found, M), penalty).max()
+    gain, M = solver.gain, solver.M
+    noise = solver.largest(regress_out(gain, found, M))
     weakest = min(
-        penalty.dual_norm(gain.columns(found[[k]]).T @ regress_out(gain, np.delete(found, k), M))
-        for k in range(len(found))
+        solver.score(regress_out(gain, np.delete(found, k), M), source)
+        for k, source in enumerate(found.tolist())
     )
     lam = np.clip(np.sqrt(noise * weakest), _MIN_MARGIN * noise, _MAX_MARGIN * noise)
-    return float(np.clip(lam / gain.top_scores(M, penalty).max(), _MIN_SHARE, MAX_SHARE))
+    return float(np.clip(lam / solver.lam_max, _MIN_SHARE, MAX_SHARE))

@@ -12,6 +12,7 @@ weak source faces the same threshold as before. x0 = lam / max |G_j|^2 is the am
 which the convex penalty shrinks the best-seen source, so no unit of M or G enters.
 """
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -23,6 +24,36 @@ from .screening import Gain
 
 _MAX_REWEIGHTINGS = 500
 _SETTLED = 1e-3
+
+
+def concave_weights(weight: float | Array, sizes: Array, x0: float | Array) -> Array:
+    """Return the slope of the concave penalty at these sizes, given its slope at zero."""
+    return weight / np.sqrt(1 + sizes / np.where(np.greater(x0, 0), x0, np.inf))
+
+
+class ReweightingSteps:
+    """Counts at most ``n_steps`` steps (None: until settled), and warns if they never settle."""
+
+    def __init__(self, n_steps: int | None) -> None:
+        self._n_steps, self._settled = n_steps, False
+
+    def __iter__(self) -> Iterator[int]:
+        """Go on until :meth:`report` has seen the sources settle."""
+        for step in range(self._n_steps or _MAX_REWEIGHTINGS):
+            yield step
+            if self._settled:
+                return
+        if not self.converged:
+            warn_not_settled(_MAX_REWEIGHTINGS)
+
+    def report(self, changes: Array, sizes: Array) -> None:
+        """Take note of how much each source has changed in this step."""
+        self._settled = bool(np.all(changes <= _SETTLED * sizes))
+
+    @property
+    def converged(self) -> bool:
+        """Whether the steps settled, or were as many as were asked for."""
+        return self._settled or self._n_steps is not None
 
 
 class Reweighted(NamedTuple):
@@ -47,19 +78,16 @@ def reweight_support(
     G = gain.columns(active)
     n_orient, x0 = gain.n_orient, lam / gain.scale**2
     sizes = block_norms(X, n_orient)[:, 0]
-    for _ in range(n_steps or _MAX_REWEIGHTINGS):
-        weights = lam / np.sqrt(1 + sizes / x0)
+    steps = ReweightingSteps(n_steps)
+    for _ in steps:
+        weights = concave_weights(lam, sizes, x0)
         alive = np.flatnonzero(sizes)
         rows = block_rows(alive, n_orient)
         X = np.zeros_like(X)
         X[rows] = solve_small(G[:, rows], M, weights[alive], sizes[alive], tol)
         previous, sizes = sizes, block_norms(X, n_orient)[:, 0]
-        settled = bool(np.all(abs(sizes - previous) <= _SETTLED * sizes))
-        if settled:
-            break
-    if not settled and n_steps is None:
-        warn_not_settled(_MAX_REWEIGHTINGS)
+        steps.report(abs(sizes - previous), sizes)
     R = M - G @ X
     scores = block_norms(G[:, rows].T @ R, n_orient)[:, 0]
     excess = float((scores / weights[alive]).max())
-    return Reweighted(X, R, float(weights @ sizes), excess, settled or n_steps is not None)
+    return Reweighted(X, R, float(weights @ sizes), excess, steps.converged)

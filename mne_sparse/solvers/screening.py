@@ -5,6 +5,8 @@ to matter. Each source that, within the error bound, could be the largest violat
 scored again in full, so that the duality gap is as true as in double precision.
 """
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -74,3 +76,14 @@ class Gain:
     def columns(self, sources: Indices) -> Array:
         """Return the gain of the given sources."""
         return self.matrix.T[block_rows(sources, self.n_orient)].T
+
+    def by_orientation(self, sources: Indices, *, single: bool = False) -> NDArray[Any]:
+        """Return their gain as (orientations, sources, sensors); in single precision, scaled."""
+        rows = self.n_orient * sources + np.arange(self.n_orient)[:, None]
+        return (self.single if single else self.matrix.T)[rows]
+
+
+def highest(scores: Array, count: int) -> Indices:
+    """Return, in increasing order, the sources of the highest scores."""
+    count = min(count, len(scores))
+    return np.sort(np.argpartition(scores, -count)[-count:])

@@ -1,10 +1,12 @@
-"""What a solver returns."""
+"""What a solver offers, and what it returns."""
 
 from dataclasses import dataclass, field
+from typing import Protocol
 
 import numpy as np
 
 from .penalties import Array, Indices, block_rows
+from .screening import Gain
 
 
 @dataclass(frozen=True)
@@ -47,3 +49,20 @@ class Solution:
         dense = np.zeros((n_sources * self.n_orient, self.X.shape[1]))
         dense[self.rows] = self.X
         return dense
+
+
+class Solver(Protocol):
+    """A sparse prior on one set of data. A source is inactive while it scores under lam."""
+
+    gain: Gain
+    M: Array
+    lam_max: float
+
+    def largest(self, R: Array) -> float:
+        """Return the highest score in R, which has the columns of ``M``."""
+
+    def score(self, R: Array, source: int) -> float:
+        """Return one source's score in R."""
+
+    def solve(self, lam: float, *, tol: float, maxit: int) -> Solution:
+        """Solve in at most ``maxit`` rounds."""

@@ -16,7 +16,7 @@ from .duality import objective_and_gap
 from .newton import solve_small
 from .penalties import Array, GroupNorm, Indices, block_norms, block_rows
 from .reweighting import reweight_support
-from .screening import Gain
+from .screening import Gain, highest
 from .solution import Solution
 from .time_axes import principal_time_axes
 
@@ -78,6 +78,14 @@ class WorkingSet:
         self._scores = gain.top_scores(self.M, penalty)
         self.lam_max = float(self._scores.max())
 
+    def largest(self, R: Array) -> float:
+        """Return the highest score in R."""
+        return float(self.gain.top_scores(R, self.penalty).max())
+
+    def score(self, R: Array, source: int) -> float:
+        """Return one source's score in R."""
+        return self.penalty.dual_norm(self.gain.columns(np.array([source])).T @ R)
+
     def solve(self, lam: float, *, tol: float, maxit: int) -> Solution:
         """Solve the convex problem, in at most ``maxit`` rounds."""
         history, best = [], (np.inf, np.inf)
@@ -132,12 +140,11 @@ class WorkingSet:
         rough = bool(np.count_nonzero(scores > lam) > _MIN_NEWCOMERS)
         tol = max(tol, scores.max() / lam - 1) if rough else tol
         scores[part.active] = np.inf
-        size = min(len(part.active) + max(_MIN_NEWCOMERS, 2 * len(part.active)), len(scores))
-        sources = np.sort(np.argpartition(scores, -size)[-size:])
-        start = np.zeros(size)
+        sources = highest(scores, len(part.active) + max(_MIN_NEWCOMERS, 2 * len(part.active)))
+        start = np.zeros(len(sources))
         start[np.searchsorted(sources, part.active)] = block_norms(part.X, self.gain.n_orient)[:, 0]
         G, M = self.gain.columns(sources), self.M[:, part.times]
-        X = solve_small(G, M, np.full(size, lam), start, tol)
+        X = solve_small(G, M, np.full(len(sources), lam), start, tol)
         self._parts[index] = self._prune(part.times, sources, X)
         self._R[:, part.times] = M - G @ X
         return rough

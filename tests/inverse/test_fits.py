@@ -190,7 +190,7 @@ def test_bad_options_name_their_cause(evoked, forward, cov, options, message):
 def test_wrong_objects_name_their_cause(evoked, forward, cov, forwards, fit):
     with pytest.raises(TypeError, match="forward must be"):
         mixed_norm(evoked, cov, forward)
-    with pytest.raises(TypeError, match=r"epochs\.average"):
+    with pytest.raises(TypeError, match="Evoked, a list of them, or one"):
         mixed_norm(evoked.data, forward, cov)
     with pytest.raises(TypeError, match=r"evoked\.info"):
         InverseProblem(evoked, forward, cov)

@@ -6,6 +6,7 @@ from mne_sparse.solvers import L1, L21, working_set
 from mne_sparse.solvers.detection import Detector
 from mne_sparse.solvers.noise_threshold import noise_threshold
 from mne_sparse.solvers.screening import Gain
+from mne_sparse.solvers.working_set import WorkingSet
 
 
 @pytest.fixture(scope="module")
@@ -64,6 +65,8 @@ def test_the_threshold_keeps_the_sources_and_no_noise(gain, detector, penalty, n
     rng = np.random.default_rng(3)
     M = gain.matrix[:, [10, 120]] @ (8 * rng.standard_normal((2, 60)))
     M += noise_level * rng.standard_normal(M.shape)
-    lam = noise_threshold(detector, M, penalty, rng) * penalty.dual_norm(gain.matrix.T @ M)
+    lam = noise_threshold(
+        WorkingSet(gain, M, penalty), detector.detect(M, rng)
+    ) * penalty.dual_norm(gain.matrix.T @ M)
     power = np.sum(working_set(gain.matrix, M, lam, penalty).to_dense(300) ** 2, axis=1)
     assert power[[10, 120]].min() > 100 * np.delete(power, [10, 120]).sum()

@@ -1,0 +1,121 @@
+"""Extended sources: min |M - GX|^2 / 2 + lam phi(X), phi being total variation plus l21.
+
+The alternating direction method of multipliers runs on a growing set of sources. Its
+least-squares step is exact, at the size of the sensors, and its proximal step is a few sweeps
+over the edges. The same flows, continued over the whole graph, bound the dual norm of G'R for
+the duality gap, and what they cannot drain marks the sources to add.
+
+A source's ``lift`` L_j, with L_j L_j' = I, gives its coefficients L_j x_j from the
+components x_j that are compared with its neighbours'.
+"""
+
+from time import perf_counter
+
+import numpy as np
+
+from .checks import warn_not_converged
+from .detection import regress_out
+from .duality import objective_and_gap
+from .graph_norm import Flows, GraphNorm
+from .penalties import Array, Indices
+from .screening import Gain, highest
+from .solution import Solution
+from .threads import one_blas_thread
+from .time_axes import principal_time_axes
+
+_MIN_NEWCOMERS = 150
+_MAX_STEPS, _STEPS_PER_CHECK = 1000, 20
+_SWEEPS_PER_STEP, _SWEEPS_PER_CHECK, _SWEEPS_PER_ROUND = 5, 20, 100
+_MAX_SWEEPS_PER_STEP = 80
+# Above the penalty's own curvature, so that the flows keep up with the steps.
+_STIFFNESS = 2.0
+# A round aims to divide the gap by this: more would be wasted while sources wait outside.
+_GAIN_PER_ROUND = 30
+_DUAL_NORM_TOL = 1e-3
+
+
+class PatchSolver:
+    """The solver on the first ``n_axes`` principal time axes of one set of data."""
+
+    def __init__(self, gain: Gain, M: Array, norm: GraphNorm, lift: Array, n_axes: int) -> None:
+        self.gain, self.norm, self.lift = gain, norm, lift
+        self.M, self._time_axes = (part[:, :n_axes].copy() for part in principal_time_axes(M))
+        self.lam_max = self.largest(self.M)
+
+    def largest(self, R: Array) -> float:
+        """Return the dual norm of G'R, at most 0.1% too high."""
+        return self.norm.dual_norm(self._correlations(R), _DUAL_NORM_TOL)
+
+    def score(self, R: Array, source: int) -> float:
+        """Return the score of the best patch in the part of R that one source can produce."""
+        return self.largest(R - regress_out(self.gain, np.array([source]), R))
+
+    def solve(self, lam: float, *, tol: float, maxit: int) -> Solution:
+        """Solve the convex problem, in at most ``maxit`` rounds."""
+        M, norm, start = self.M, self.norm, perf_counter()
+        X = np.zeros((len(self.lift), self.lift.shape[2] * M.shape[1]))
+        flows, sources, R, history = Flows.none(norm, X.shape), np.empty(0, np.intp), M, []
+        level = lam * (1 + tol / 2)
+        for round_ in range(maxit + 1):
+            left = flows.prox(self._correlations(R), level, _SWEEPS_PER_ROUND)
+            bound = min(flows.bound(left, level), np.inf if X.any() else self.lam_max)
+            objective, gap = objective_and_gap(M, R, lam * norm.value(X), bound / lam)
+            history.append((perf_counter() - start, gap))
+            if gap <= tol or round_ == maxit:
+                break
+            pressure = np.linalg.norm(left, axis=1)
+            pressure[sources] = 0.0
+            new = highest(pressure, max(_MIN_NEWCOMERS, len(sources) // 2))
+            sources = np.union1d(sources, new[pressure[new] > 0])
+            small, edges = norm.restricted(sources)
+            part = Flows(small, flows.U[edges], flows.V[sources])
+            aim = max(tol / 2, gap / _GAIN_PER_ROUND)
+            X[sources], R = _split(self._gain(sources), M, lam, part, X[sources], aim)
+            flows.U[edges], flows.V[sources] = part.U, part.V
+        if gap > tol:
+            warn_not_converged(gap, tol, maxit)
+        active = np.flatnonzero(X.any(axis=1))
+        components = X[active].reshape(len(active), self.lift.shape[2], M.shape[1])
+        X = (self.lift[active] @ components).reshape(-1, M.shape[1]) @ self._time_axes.T
+        return Solution(active, X, self.gain.n_orient, objective, gap, gap <= tol, history)
+
+    def _correlations(self, R: Array) -> Array:
+        """Return G'R as (sources, components * times)."""
+        blocks = (self.gain.matrix.T @ R).reshape(self.gain.n_sources, self.gain.n_orient, -1)
+        return (self.lift.transpose(0, 2, 1) @ blocks).reshape(len(blocks), -1)
+
+    def _gain(self, sources: Indices) -> Array:
+        """Return the transposed gain of these sources' components."""
+        blocks = self.gain.by_orientation(sources).transpose(1, 0, 2)
+        return (self.lift[sources].transpose(0, 2, 1) @ blocks).reshape(-1, len(self.M))
+
+
+@one_blas_thread()
+def _split(
+    G_t: Array, M: Array, lam: float, flows: Flows, X: Array, tol: float
+) -> tuple[Array, Array]:
+    """Return X and its residual, from a start at X and at flows that carry about G'R."""
+    powers, axes = np.linalg.eigh(G_t.T @ G_t)
+    shape, columns, level = X.shape, (-1, M.shape[1]), lam * (1 + tol / 2)
+    A = (G_t @ (M - G_t.T @ X.reshape(columns))).reshape(shape)
+    subgradient = A - flows.prox(A, lam, 1)
+    sigma, n_sweeps, gap = powers[-1] or 1.0, _SWEEPS_PER_STEP, np.inf
+    for _ in range(_MAX_STEPS // _STEPS_PER_CHECK):
+        if X.any():
+            sigma = _STIFFNESS * lam * flows.norm.value(X) / np.vdot(X, X)
+        for _ in range(_STEPS_PER_CHECK):
+            misfit = M - G_t.T @ (X - subgradient / sigma).reshape(columns)
+            R = axes @ (axes.T @ misfit * (sigma / (powers + sigma))[:, None])
+            A = sigma * X + (G_t @ R).reshape(shape)
+            left = flows.prox(A, lam, n_sweeps)
+            X, subgradient = left / sigma, A - left
+        R = M - G_t.T @ X.reshape(columns)
+        trial = Flows(flows.norm, flows.U.copy(), flows.V.copy())
+        bound = trial.bound(trial.prox((G_t @ R).reshape(shape), level, _SWEEPS_PER_CHECK), level)
+        previous, gap = gap, objective_and_gap(M, R, lam * flows.norm.value(X), bound / lam)[1]
+        if gap <= tol:
+            break
+        if gap > previous:
+            # With exact proximal steps the method converges, so a setback calls for better ones.
+            n_sweeps = min(2 * n_sweeps, _MAX_SWEEPS_PER_STEP)
+    return X, R
