@@ -1,47 +1,18 @@
-"""Evoked responses with known sources."""
+"""Averages and single trials with known sources."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
+from typing import Any
 
 import mne
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
-from scipy.spatial import KDTree
 
-from ..hosts.source_space import SourcePoints
+from ..hosts.source_space import Array, SourcePoints
 from .noise import simulate_noise
-from .template import make_forward, make_info
+from .sources import Source, place
 
 _COVARIANCE_SAMPLES = 15_000
-
-
-@dataclass(frozen=True)
-class Source:
-    """A dipole normal to the cortex, whose time course is a deflection with side lobes.
-
-    Parameters
-    ----------
-    position : tuple of float
-        MRI coordinates in mm (MNI, for the template). The nearest source point is used.
-    peak : float
-        The latency in s.
-    amplitude : float
-        The peak moment in Am.
-    width : float
-        The standard deviation of the envelope in s.
-    """
-
-    position: tuple[float, float, float]
-    peak: float = 0.1
-    amplitude: float = 40e-9
-    width: float = 0.02
-
-    def time_course(self, times: NDArray[np.float64]) -> NDArray[np.float64]:
-        """Return the moment in Am at the given times."""
-        lag = (times - self.peak) / self.width
-        return self.amplitude * np.exp(-0.5 * lag**2) * np.cos(lag)
 
 
 @dataclass(frozen=True)
@@ -61,16 +32,36 @@ class Simulation:
         and ``amplitude_nAm``.
     time_courses : ndarray, shape (n_sources, n_times)
         The true moments in Am.
+    stc : mne.SourceEstimate
+        The true currents normal to the cortex, on the whole source space.
     """
 
     evoked: mne.Evoked
     forward: mne.Forward
     noise_cov: mne.Covariance
     truth: pd.DataFrame
-    time_courses: NDArray[np.float64]
+    time_courses: Array
+    stc: mne.SourceEstimate
 
     def __repr__(self) -> str:
-        return f"<Simulation | {len(self.truth)} sources, average of {self.evoked.nave} trials>"
+        kind, n_sources = type(self).__name__, len(self.truth)
+        return f"<{kind} | {n_sources} sources, average of {self.evoked.nave} trials>"
+
+
+@dataclass(frozen=True, repr=False)
+class TrialSimulation(Simulation):
+    """A :class:`Simulation` with the trials that it is the average of.
+
+    Attributes
+    ----------
+    epochs : mne.Epochs
+        The trials.
+    trial_courses : ndarray, shape (n_trials, n_sources, n_times)
+        The true moments of each trial in Am.
+    """
+
+    epochs: mne.BaseEpochs
+    trial_courses: Array
 
 
 def simulate_evoked(
@@ -93,7 +84,7 @@ def simulate_evoked(
     forward : mne.Forward
         A forward model on a cortical source space.
     sources : sequence of Source
-        The active dipoles. An empty list gives pure noise.
+        The active dipoles and patches. An empty list gives pure noise.
     nave : int
         The number of trials in the average, which sets the noise level.
     tmin, tmax : float
@@ -108,74 +99,124 @@ def simulate_evoked(
     simulation : Simulation
         The data and the truth.
     """
-    if forward["src"].kind != "surface":
-        raise ValueError(
-            f"Sources are placed normal to the cortex, but the forward model has a "
-            f"{forward['src'].kind} source space. Simulate with a surface forward model."
-        )
-    if nave < 1 or tmax < tmin:
-        raise ValueError(f"Need nave >= 1 and tmin <= tmax, got {nave=}, {tmin=} and {tmax=}.")
-    info = mne.pick_info(info, mne.pick_channels(info.ch_names, forward.ch_names, ordered=True))
-    times = np.arange(round(tmin * info["sfreq"]), round(tmax * info["sfreq"]) + 1) / info["sfreq"]
-    fields, positions = _place(forward, sources)
-    time_courses = np.reshape([source.time_course(times) for source in sources], (-1, len(times)))
-
-    n_trials = 2 + _COVARIANCE_SAMPLES // len(times)
-    noise = simulate_noise(
-        info, forward, n_trials, len(times), coloured, np.random.default_rng(rng)
-    )
+    if nave < 1:
+        raise ValueError(f"Need nave >= 1, got {nave}.")
+    setup = _Setup(info, forward, sources, tmin, tmax)
+    courses = setup.courses(np.zeros((1, len(sources))))
     # The mean of nave Gaussian trials has the law of one trial, scaled.
-    noise[0] = fields @ time_courses + noise[0] / np.sqrt(nave)
-    baseline = (None, 0.0) if times[0] < 0 < times[-1] else None
-    trials = mne.EpochsArray(noise, info, tmin=times[0], baseline=baseline, verbose="error")
-    evoked = trials[0].average()
-    evoked.nave, evoked.comment = nave, "simulated"
-    noise_cov = mne.compute_covariance(trials[1:], rank="full", verbose="error")
-
-    truth = pd.DataFrame(positions, columns=["x", "y", "z"]).assign(
-        peak_ms=[1e3 * source.peak for source in sources],
-        amplitude_nAm=[1e9 * abs(source.amplitude) for source in sources],
-    )
-    return Simulation(evoked, forward, noise_cov, truth, time_courses)
+    epochs, noise_cov = setup.record(courses, nave**-0.5, coloured, np.random.default_rng(rng))
+    return Simulation(**setup.outcome(epochs, nave, noise_cov, courses[0]))
 
 
-def simulate_auditory(
-    subjects_dir: str | Path, *, nave: int = 100, rng: int | np.random.Generator | None = 0
-) -> Simulation:
-    """Simulate the MEG and EEG response to a tone in the left ear, on template anatomy.
-
-    Each auditory cortex has one source; the right one is earlier and stronger.
+def simulate_epochs(
+    info: mne.Info,
+    forward: mne.Forward,
+    sources: Sequence[Source],
+    *,
+    n_trials: int = 50,
+    latency_jitter: float = 0.005,
+    amplitude_jitter: float = 0.3,
+    tmin: float = -0.1,
+    tmax: float = 0.3,
+    coloured: bool = True,
+    rng: int | np.random.Generator | None = 0,
+) -> TrialSimulation:
+    """Simulate single trials, in which each source varies in latency and strength.
 
     Parameters
     ----------
-    subjects_dir : path-like
-        The folder of the template subject, which is written if it is not there.
-    nave : int
-        The number of trials in the average.
-    rng : int | numpy.random.Generator | None
-        The seed of the noise.
+    info, forward, sources, tmin, tmax, coloured, rng
+        As in :func:`simulate_evoked`.
+    n_trials : int
+        The number of trials.
+    latency_jitter : float
+        The standard deviation of each source's latency in s. At half a burst's period or more,
+        the burst cancels in the average.
+    amplitude_jitter : float
+        The standard deviation of each source's amplitude, relative to its mean.
 
     Returns
     -------
-    simulation : Simulation
-        The data, the forward model and the truth.
+    simulation : TrialSimulation
+        The data and the truth.
     """
-    info = make_info()
-    sources = [
-        Source((50.0, -20.0, 6.0), peak=0.092, amplitude=50e-9),
-        Source((-50.0, -22.0, 6.0), peak=0.108, amplitude=40e-9),
-    ]
-    forward = make_forward(info, subjects_dir)
-    simulation = simulate_evoked(info, forward, sources, nave=nave, tmax=0.2, rng=rng)
-    simulation.evoked.comment = "simulated tones"
-    return simulation
+    if n_trials < 1:
+        raise ValueError(f"Need n_trials >= 1, got {n_trials}.")
+    setup, generator = _Setup(info, forward, sources, tmin, tmax), np.random.default_rng(rng)
+    delays, gains = generator.standard_normal((2, n_trials, len(sources)))
+    courses = setup.courses(latency_jitter * delays) * (1 + amplitude_jitter * gains[:, :, None])
+    epochs, noise_cov = setup.record(courses, 1.0, coloured, generator)
+    outcome = setup.outcome(epochs, n_trials, noise_cov, courses.mean(axis=0))
+    return TrialSimulation(**outcome, epochs=epochs, trial_courses=courses)
 
 
-def _place(
-    forward: mne.Forward, sources: Sequence[Source]
-) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
-    """Return the fields (channels, sources) and MRI positions of the nearest source points."""
-    points = 1e3 * SourcePoints.of(forward).mri_positions
-    _, nearest = KDTree(points).query(np.reshape([source.position for source in sources], (-1, 3)))
-    fixed = mne.convert_forward_solution(forward, force_fixed=True, verbose="error")
-    return fixed["sol"]["data"][:, nearest].astype(float), points[nearest]
+class _Setup:
+    """Sensors, sources and a window."""
+
+    def __init__(
+        self,
+        info: mne.Info,
+        forward: mne.Forward,
+        sources: Sequence[Source],
+        tmin: float,
+        tmax: float,
+    ) -> None:
+        if forward["src"].kind != "surface":
+            raise ValueError(
+                f"Sources are placed normal to the cortex, but the forward model has a "
+                f"{forward['src'].kind} source space. Simulate with a surface forward model."
+            )
+        if tmax < tmin:
+            raise ValueError(f"Need tmin <= tmax, got {tmin=} and {tmax=}.")
+        picks = mne.pick_channels(info.ch_names, forward.ch_names, ordered=True)
+        self.info, self.forward, self.sources = mne.pick_info(info, picks), forward, sources
+        sfreq = info["sfreq"]
+        self.times = np.arange(round(tmin * sfreq), round(tmax * sfreq) + 1) / sfreq
+        self.shares, self.positions = place(forward, sources)
+
+    def courses(self, delays: Array) -> Array:
+        """Return the moments (trials, sources, times), given the delays (trials, sources)."""
+        courses = np.empty((*delays.shape, len(self.times)))
+        for j, source in enumerate(self.sources):
+            courses[:, j] = source.time_course(self.times - delays[:, j, None])
+        return courses
+
+    def record(
+        self, courses: Array, noise_level: float, coloured: bool, rng: np.random.Generator
+    ) -> tuple[mne.BaseEpochs, mne.Covariance]:
+        """Return noisy trials of these moments, and the covariance of further trials."""
+        n_trials, times = len(courses), self.times
+        n_in_all = n_trials + 1 + _COVARIANCE_SAMPLES // len(times)
+        data = simulate_noise(self.info, self.forward, n_in_all, len(times), coloured, rng)
+        fixed = mne.convert_forward_solution(self.forward, force_fixed=True, verbose="error")
+        data[:n_trials] *= noise_level
+        data[:n_trials] += fixed["sol"]["data"] @ self.shares @ courses
+        baseline = (None, 0.0) if times[0] < 0 < times[-1] else None
+        trials = mne.EpochsArray(data, self.info, tmin=times[0], baseline=baseline, verbose="error")
+        noise_cov = mne.compute_covariance(trials[n_trials:], rank="full", verbose="error")
+        return trials[:n_trials], noise_cov
+
+    def outcome(
+        self, epochs: mne.BaseEpochs, nave: int, noise_cov: mne.Covariance, courses: Array
+    ) -> dict[str, Any]:
+        """Return the fields of a :class:`Simulation`."""
+        evoked = epochs.average()
+        evoked.nave, evoked.comment = nave, "simulated"
+        truth = pd.DataFrame(self.positions, columns=["x", "y", "z"]).assign(
+            peak_ms=[1e3 * source.peak for source in self.sources],
+            amplitude_nAm=[1e9 * abs(source.amplitude) for source in self.sources],
+        )
+        stc = SourcePoints.of(self.forward).sparse_estimate(
+            np.arange(len(self.shares)),
+            self.shares @ courses,
+            self.times[0],
+            1 / self.info["sfreq"],
+        )
+        return {
+            "evoked": evoked,
+            "forward": self.forward,
+            "noise_cov": noise_cov,
+            "truth": truth,
+            "time_courses": courses,
+            "stc": stc,
+        }
