@@ -13,7 +13,7 @@ from ..solvers.least_squares import debiasing_factors
 from ..solvers.noise_threshold import MAX_SHARE, noise_threshold
 from ..solvers.screening import Gain
 from ..solvers.solution import Solution
-from ..solvers.trials import above_noise, as_stationary, spatial_filter
+from ..solvers.trials import above_noise, detect_varying, spatial_filter
 from .options import FitOptions
 from .priors import Prior
 from .results import SourceFit
@@ -66,7 +66,7 @@ class Fitting:
         detector, trials = self.prepared.detector, self.data.trials
         found = detector.detect(self.data.M, rng)
         if trials is not None and self.with_scatter:
-            found = np.union1d(found, detector.detect(as_stationary(*trials.spectrum), rng))
+            found = np.union1d(found, detect_varying(detector, *trials.spectrum, rng))
         share = noise_threshold(self.solver, found)
         if share == 1:
             logger.info("No source stands out from the noise. A numeric alpha gives the best ones.")

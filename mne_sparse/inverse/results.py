@@ -36,12 +36,32 @@ class ActiveSources:
         """Signed along a fixed normal, else the length of the moment."""
         if self.normals is None:
             return np.linalg.norm(self.moments, axis=1)
-        return np.einsum("jx,jxt->jt", self.normals, self.moments)
+        return self.along(self.normals)
 
     @cached_property
     def ranking(self) -> Indices:
         """The order from the strongest peak to the weakest."""
         return np.argsort(-abs(self.amplitudes).max(axis=1), kind="stable")
+
+    def main_axes(self, scatter: Array) -> Array:
+        """Return the fixed normals, or else the main axis of each source's 3 by 3 scatter.
+
+        Such an axis is turned so that the peak along it is positive.
+        """
+        if self.normals is not None:
+            return self.normals
+        axes = np.linalg.eigh(scatter)[1][:, :, -1]
+        courses = self.along(axes)
+        return axes * np.where(courses.max(axis=1) >= -courses.min(axis=1), 1, -1)[:, None]
+
+    def along(self, axes: Array) -> Array:
+        """Return each source's moment along its axis."""
+        return np.einsum("jx,jxt->jt", axes, self.moments)
+
+    @property
+    def scatter(self) -> Array:
+        """Each source's sum over time of its moment's outer product."""
+        return self.moments @ self.moments.transpose(0, 2, 1)
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -88,6 +108,15 @@ class SourceFit:
     def times(self) -> Array:
         """The times of the samples in s."""
         return self._evoked.times
+
+    @cached_property
+    def time_courses(self) -> Array:
+        """The signed moments in Am, of shape (sources, times), in the order of ``active_stc``.
+
+        Each source is read along its normal if orientations are fixed. Otherwise it is read along
+        its main axis, turned so that its peak is positive.
+        """
+        return self.sources.along(self.sources.main_axes(self.sources.scatter))
 
     @cached_property
     def stc(self) -> Estimate:

@@ -58,17 +58,11 @@ class TrialFits(LazySequence[SourceFit]):
     def time_courses(self) -> Array:
         """The signed moments in Am, of shape (trials, sources, times).
 
-        Each source is read along its normal if orientations are fixed. Otherwise it is read along
-        its main axis over all trials, turned so that the average's peak is positive.
+        As :attr:`SourceFit.time_courses`, but a source has one axis for all trials.
         """
-        sources = self.average.sources
-        axes = sources.normals
-        if axes is None:
-            moments = (fit.sources.moments for fit in self)
-            axes = np.linalg.eigh(sum(m @ m.transpose(0, 2, 1) for m in moments))[1][:, :, -1]
-            mean = np.einsum("jx,jxt->jt", axes, sources.moments)
-            axes = axes * np.where(mean.max(axis=1) >= -mean.min(axis=1), 1, -1)[:, None]
-        return np.array([np.einsum("jx,jxt->jt", axes, fit.sources.moments) for fit in self])
+        scatter = np.sum([fit.sources.scatter for fit in self], axis=0)
+        axes = self.average.sources.main_axes(scatter)
+        return np.array([fit.sources.along(axes) for fit in self])
 
     def __repr__(self) -> str:
         return f"<TrialFits | {len(self)} trials, {self.average.summary()}>"

@@ -192,7 +192,14 @@ class _Setup:
         data[:n_trials] *= noise_level
         data[:n_trials] += fixed["sol"]["data"] @ self.shares @ courses
         baseline = (None, 0.0) if times[0] < 0 < times[-1] else None
-        trials = mne.EpochsArray(data, self.info, tmin=times[0], baseline=baseline, verbose="error")
+        trials = mne.EpochsArray(
+            data,
+            self.info,
+            tmin=times[0],
+            event_id={"simulated": 1},
+            baseline=baseline,
+            verbose="error",
+        )
         noise_cov = mne.compute_covariance(trials[n_trials:], rank="full", verbose="error")
         return trials[:n_trials], noise_cov
 
@@ -201,7 +208,7 @@ class _Setup:
     ) -> dict[str, Any]:
         """Return the fields of a :class:`Simulation`."""
         evoked = epochs.average()
-        evoked.nave, evoked.comment = nave, "simulated"
+        evoked.nave = nave
         truth = pd.DataFrame(self.positions, columns=["x", "y", "z"]).assign(
             peak_ms=[1e3 * source.peak for source in self.sources],
             amplitude_nAm=[1e9 * abs(source.amplitude) for source in self.sources],

@@ -54,9 +54,9 @@ class Detector:
     """
 
     def __init__(self, gain: Gain, modes: Array | None) -> None:
-        self.gain = gain
+        self.gain, self.covers_brain = gain, modes is not None
         self.modes = np.eye(len(gain.matrix)) if modes is None else modes
-        self.margin = _MARGIN_WITHOUT_MODES if modes is None else 1.0
+        self.margin = 1.0 if self.covers_brain else _MARGIN_WITHOUT_MODES
         blocks = gain.rough_product(self.modes).reshape(gain.n_sources, gain.n_orient, -1)
         self.mode_power = np.einsum("jom,jom->jm", blocks, blocks)
 

@@ -66,7 +66,7 @@ class GaborFrame:
         self.n_times = int(n_times)
         self.wsize, self.tstep = choose_windows(n_times, sfreq, wsize, tstep)
         self._gabor = Gabor([n_times], self.wsize, self.tstep)
-        self.freqs = [np.fft.rfftfreq(size, 1 / sfreq) for size in self.wsize]
+        self.freqs = [sfreq / size * np.arange(size / 2 + 1) for size in self.wsize]
         self.times = [
             tmin + (lattice.tstep * (np.arange(lattice.n_steps) + 0.5) - 0.5) / sfreq
             for lattice in self._gabor.lattices

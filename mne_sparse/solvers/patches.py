@@ -31,7 +31,8 @@ _MAX_SWEEPS_PER_STEP = 80
 _STIFFNESS = 2.0
 # A round aims to divide the gap by this: more would be wasted while sources wait outside.
 _GAIN_PER_ROUND = 30
-_DUAL_NORM_TOL = 1e-3
+# Its bounds close only as 1 / sweeps, and it sets no more than the scale of alpha.
+_DUAL_NORM_TOL = 1e-2
 
 
 class PatchSolver:
@@ -43,7 +44,7 @@ class PatchSolver:
         self.lam_max = self.largest(self.M)
 
     def largest(self, R: Array) -> float:
-        """Return the dual norm of G'R, at most 0.1% too high."""
+        """Return the dual norm of G'R, at most 1% too high."""
         return self.norm.dual_norm(self._correlations(R), _DUAL_NORM_TOL)
 
     def score(self, R: Array, source: int) -> float:

@@ -8,10 +8,15 @@ directions. Priors that see the data only through MM' can take both in a few col
 import numpy as np
 from scipy import fft
 
-from .penalties import Array
+from .detection import Detector, regress_out
+from .penalties import L21, Array, Indices
+from .sparse_group import ratio
 
 # As many as sources can be detected.
 _MAX_EXTRA_COLUMNS = 20
+# Many trials make the least flaw of a covariance significant, so a source must also see this
+# multiple of the amplitude that a typical one sees.
+_PROMINENCE = 1.2
 
 
 class Scatter:
@@ -42,9 +47,21 @@ def above_noise(powers: Array, axes: Array) -> Array:
     return (axes * np.sqrt(np.maximum(powers - powers.mean(), 0.0)))[:, -_MAX_EXTRA_COLUMNS:]
 
 
-def as_stationary(powers: Array, axes: Array) -> Array:
-    """Return data with the scatter S whose power is spread evenly over their columns."""
-    return fft.idct(axes * np.sqrt(powers), type=4, norm="ortho")
+def detect_varying(
+    detector: Detector, powers: Array, axes: Array, rng: np.random.Generator
+) -> Indices:
+    """Return the sources that stand out in the scatter, significantly and by a good margin."""
+    # Data with the scatter S, whose power is spread evenly over their columns.
+    M, gain = fft.idct(axes * np.sqrt(powers), type=4, norm="ortho"), detector.gain
+    found, norm = detector.detect(M, rng), L21(gain.n_orient)
+    for count, source in enumerate(found):
+        outside = regress_out(gain, found[:count], np.eye(len(M)))
+        levels = ratio(*(gain.rough_scores(R, norm)[:, 0] for R in (outside @ M, outside)))
+        # In a region all sources see the signal. MEG and EEG, whitened apart, double a variance.
+        typical = np.median(levels) if detector.covers_brain else np.sqrt(2 * np.median(powers))
+        if levels[source] < _PROMINENCE * typical:
+            return found[:count]
+    return found
 
 
 def spatial_filter(G: Array, X: Array, n_orient: int, noise: float) -> Array:

@@ -14,7 +14,7 @@ def plot(result: object, **options: Any) -> Any:
 
     Parameters
     ----------
-    result : SourceFit | SourcePath | source estimate | list
+    result : SourceFit | SourcePath | TrialFits | SourceStability | source estimate | list
         What to draw. A list, such as the fits of several conditions, gives a list.
     **options
         Passed to the viewer, such as ``subjects_dir`` and ``show``.

@@ -4,7 +4,7 @@ import pytest
 from matplotlib.colors import to_rgb
 
 from mne_sparse import InverseProblem, plot
-from mne_sparse.viz.sources import _COLOURS
+from mne_sparse.viz.sheet import COLOURS
 
 
 def marker_pixels(figure, rank):
@@ -12,7 +12,7 @@ def marker_pixels(figure, rank):
     figure.canvas.draw()
     image = np.asarray(figure.canvas.buffer_rgba())[:, :, :3] / 255
     top = image[: len(image) * 45 // 100]
-    return np.nonzero(abs(top - to_rgb(_COLOURS[rank])).max(axis=2) < 0.02)[1] / image.shape[1]
+    return np.nonzero(abs(top - to_rgb(COLOURS[rank])).max(axis=2) < 0.02)[1] / image.shape[1]
 
 
 def test_each_source_is_drawn_in_its_hemisphere_with_its_time_course(fit):
