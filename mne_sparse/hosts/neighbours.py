@@ -42,6 +42,9 @@ class SourceGraph:
             )
         edges, ends = np.searchsorted(gain.sources, pairs), forward["source_rr"][pairs.T]
         factors = gain.scales[edges] / gain.scales[edges].mean(axis=1, keepdims=True)
+        # Otherwise a point that has lost neighbours, as next to the skull, would be the cheapest.
+        degrees = np.bincount(edges.ravel())[edges]
+        factors *= np.maximum(np.median(degrees) / degrees.min(axis=1, keepdims=True), 1)
         lift = np.ones((len(gain.sources), 1, 1))
         if gain.n_orient > 1:
             normals = gain.favoured[:, :, None]

@@ -23,6 +23,7 @@ from .solution import Solution
 from .threads import one_blas_thread
 from .time_axes import principal_time_axes
 
+_EPS = float(np.finfo(float).eps)
 _MIN_NEWCOMERS = 150
 _MAX_STEPS, _STEPS_PER_CHECK = 1000, 20
 _SWEEPS_PER_STEP, _SWEEPS_PER_CHECK, _SWEEPS_PER_ROUND = 5, 20, 100
@@ -33,6 +34,8 @@ _STIFFNESS = 2.0
 _GAIN_PER_ROUND = 30
 # Its bounds close only as 1 / sweeps, and it sets no more than the scale of alpha.
 _DUAL_NORM_TOL = 1e-2
+# The share of the gap that the iterations may use, and the relative sizes to try pruning at.
+_BEFORE_PRUNING, _CUTS = 0.9, np.geomspace(1e-2, 1e-12, 11)
 
 
 class PatchSolver:
@@ -62,7 +65,7 @@ class PatchSolver:
             bound = min(flows.bound(left, level), np.inf if X.any() else self.lam_max)
             objective, gap = objective_and_gap(M, R, lam * norm.value(X), bound / lam)
             history.append((perf_counter() - start, gap))
-            if gap <= tol or round_ == maxit:
+            if gap <= _BEFORE_PRUNING * tol or round_ == maxit:
                 break
             pressure = np.linalg.norm(left, axis=1)
             pressure[sources] = 0.0
@@ -73,12 +76,30 @@ class PatchSolver:
             aim = max(tol / 2, gap / _GAIN_PER_ROUND)
             X[sources], R = _split(self._gain(sources), M, lam, part, X[sources], aim)
             flows.U[edges], flows.V[sources] = part.U, part.V
+        X, objective, gap = self._pruned(X, lam, objective, gap, max(gap, tol))
         if gap > tol:
             warn_not_converged(gap, tol, maxit)
         active = np.flatnonzero(X.any(axis=1))
         components = X[active].reshape(len(active), self.lift.shape[2], M.shape[1])
         X = (self.lift[active] @ components).reshape(-1, M.shape[1]) @ self._time_axes.T
         return Solution(active, X, self.gain.n_orient, objective, gap, gap <= tol, history)
+
+    def _pruned(
+        self, X: Array, lam: float, objective: float, gap: float, tol: float
+    ) -> tuple[Array, float, float]:
+        """Drop as many of the weakest sources as a gap of ``tol`` allows.
+
+        The method leaves traces on inactive sources, which debiasing would blow up.
+        """
+        sizes, dual = np.linalg.norm(X, axis=1), objective * (1 - gap)
+        for cut in _CUTS * sizes.max() if sizes.any() else ():
+            kept = np.flatnonzero(sizes > cut)
+            pruned = X * (sizes > cut)[:, None]
+            R = self.M - self._gain(kept).T @ X[kept].reshape(-1, self.M.shape[1])
+            value = float(np.vdot(R, R) / 2 + lam * self.norm.value(pruned))
+            if value - dual <= tol * value:
+                return pruned, value, max(1 - dual / value, _EPS)
+        return X, objective, gap
 
     def _correlations(self, R: Array) -> Array:
         """Return G'R as (sources, components * times)."""
