@@ -11,7 +11,7 @@ from mne_sparse import InverseProblem, simulation
 from mne_sparse.resampling import parallel_map
 
 from . import sample
-from .measure import write_table
+from .measure import mean_and_error, write_table
 from .scenes import Stage, scenes
 from .sure import sure_sources
 
@@ -81,10 +81,6 @@ def simulations():
             }
         )
     write_table("sensors", rows)
-
-
-def mean_and_error(values):
-    return f"{values.mean():.2f} ± {values.sem():.2f}"
 
 
 def recording():

@@ -3,17 +3,35 @@
 import os
 import platform
 import statistics
+import subprocess
+import sys
 import timeit
 import tracemalloc
 from importlib.metadata import version
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from time import perf_counter
 
+import mne
 import pandas as pd
 from threadpoolctl import threadpool_info
 
-RESULTS = Path(__file__).parents[1] / "doc" / "results"
+from .sample import ROOT
+
+RESULTS = ROOT / "doc" / "results"
 _REPEATS, _PATIENCE_SECONDS = 5, 20
+_FIRST_CALL = """
+from time import perf_counter
+from benchmarks import sample
+import mne
+mne.set_log_level("error")
+evoked = sample.read_conditions()["Right Auditory"].crop(*{window})
+inputs = evoked, sample.read_forward(), sample.read_cov()
+start = perf_counter()
+from {module} import {function}
+{function}(*inputs, **{options})
+print(perf_counter() - start)
+"""
 
 
 def race(*calls):
@@ -33,6 +51,18 @@ def fastest(call):
     return min(timeit.repeat(call, number=1, repeat=30))
 
 
+def first_call(module, function, window, options, *, compiled=True):
+    """Time the import and one call on the sample recording in a new process."""
+    code = _FIRST_CALL.format(module=module, function=function, window=window, options=options)
+    taken = []
+    for _ in range(3):
+        with TemporaryDirectory() as empty:
+            env = os.environ | ({} if compiled else {"NUMBA_CACHE_DIR": empty})
+            output = subprocess.check_output([sys.executable, "-c", code], cwd=ROOT, env=env)
+        taken.append(float(output))
+    return statistics.median(taken)
+
+
 def peak_megabytes(call):
     """Return the most memory that the call holds at once, beyond its inputs."""
     tracemalloc.start()
@@ -49,6 +79,18 @@ def seconds(value):
 
 def times(ratio):
     return f"{ratio:.1f}x" if ratio < 100 else f"{ratio:.0f}x"
+
+
+def mean_and_error(values, digits=2):
+    return f"{values.mean():.{digits}f} ± {values.sem():.{digits}f}"
+
+
+def run_parts(*parts):
+    """Run the functions named on the command line, or else all of them."""
+    mne.set_log_level("error")
+    by_name = {part.__name__: part for part in parts}
+    for name in sys.argv[1:] or by_name:
+        by_name[name]()
 
 
 def write_table(name, rows):

@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 
 import mne
+import numpy as np
 
 ROOT = Path(__file__).parents[1]
 FOLDER = Path(os.environ.get("MNE_SPARSE_DATA", ROOT.parent / "shared" / "data")) / "meg_sample"
@@ -30,6 +31,14 @@ def read_conditions():
         name: evoked.filter(None, 40).apply_baseline((None, 0))
         for name, evoked in read_recorded().items()
     }
+
+
+def oversampled(evoked, factor):
+    long = evoked.copy().resample(factor * evoked.info["sfreq"])
+    # Resampling adds no information, so fresh noise gives the new samples full rank.
+    noise = np.random.default_rng(0).standard_normal(long.data.shape)
+    long.data += 0.1 * long.data.std(axis=1, keepdims=True) * noise
+    return long
 
 
 def read_cov(name="sample_audvis"):

@@ -1,12 +1,9 @@
 """Time whole calls beside MNE on the sample recording: ``python -m benchmarks.speed [PART]``."""
 
 import statistics
-import subprocess
-import sys
 from functools import partial
 
 import mne
-import numpy as np
 
 import mne_sparse
 
@@ -14,8 +11,10 @@ from . import sample
 from .measure import (
     describe_machine,
     fastest,
+    first_call,
     peak_megabytes,
     race,
+    run_parts,
     seconds,
     times,
     write_table,
@@ -25,18 +24,6 @@ from .reference import Reference
 from .solver_peers import race_solvers
 
 MODEL = {"loose": 0.2, "depth": 0.9}
-_FIRST_CALL = """
-from time import perf_counter
-from benchmarks import sample
-import mne
-mne.set_log_level("error")
-evoked = sample.read_conditions()["Right Auditory"].crop(0, 0.3)
-inputs = evoked, sample.read_forward(), sample.read_cov()
-start = perf_counter()
-from {module} import mixed_norm
-mixed_norm(*inputs, alpha={alpha}, loose=0.2, depth=0.9)
-print(perf_counter() - start)
-"""
 
 
 def read_inputs(spacing="oct6"):
@@ -94,26 +81,17 @@ def calls():
     rows.append(timing_row("all defaults", *race(*versus(inputs, {})), "200x", floor))
     for alpha in (80, 20):
         ours, theirs = (
-            first_call(module, alpha) for module in ("mne_sparse", "mne.inverse_sparse")
+            first_call(module, "mixed_norm", (0, 0.3), {"alpha": alpha, **MODEL})
+            for module in ("mne_sparse", "mne.inverse_sparse")
         )
         rows.append(timing_row(f"first call, alpha {alpha}", ours, theirs, "over 1x", floor))
     write_table("speed", rows)
     write_text("machine", f"{describe_machine()} The floor is {1e3 * floor:.0f} ms.")
 
 
-def first_call(module, alpha):
-    command = [sys.executable, "-c", _FIRST_CALL.format(module=module, alpha=alpha)]
-    return statistics.median(
-        float(subprocess.check_output(command, cwd=sample.ROOT)) for _ in range(3)
-    )
-
-
 def scaling():
     evoked, forward, cov = read_inputs()
-    long = evoked.copy().resample(10 * evoked.info["sfreq"])
-    # Resampling adds no information, so fresh noise gives the new samples full rank.
-    noise = np.random.default_rng(0).standard_normal(long.data.shape)
-    long.data += 0.1 * long.data.std(axis=1, keepdims=True) * noise
+    long = sample.oversampled(evoked, 10)
     rows = []
     for inputs in ((evoked, forward, cov), read_inputs("all"), (long, forward, cov)):
         pair = versus(inputs, {"alpha": 40, **MODEL})
@@ -170,7 +148,4 @@ def solvers():
 
 
 if __name__ == "__main__":
-    mne.set_log_level("error")
-    parts = {part.__name__: part for part in (calls, solvers, scaling, interfaces)}
-    for name in sys.argv[1:] or parts:
-        parts[name]()
+    run_parts(calls, solvers, scaling, interfaces)

@@ -169,7 +169,9 @@ class _Setup:
         if tmax < tmin:
             raise ValueError(f"Need tmin <= tmax, got {tmin=} and {tmax=}.")
         picks = mne.pick_channels(info.ch_names, forward.ch_names, ordered=True)
-        self.info, self.forward, self.sources = mne.pick_info(info, picks), forward, sources
+        # Picking writes to the info that it is given, which other threads may share.
+        self.info = mne.pick_info(info.copy(), picks, copy=False)
+        self.forward, self.sources = forward, sources
         sfreq = info["sfreq"]
         self.times = np.arange(round(tmin * sfreq), round(tmax * sfreq) + 1) / sfreq
         self.shares, self.positions = place(forward, sources)
