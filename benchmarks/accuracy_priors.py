@@ -86,7 +86,9 @@ def sequences():
             "Localisation error (mm)": mean_and_error(part[part.found].distance, 1),
             "Spread (mm)": mean_and_error(part[part.found].spread, 1),
             "Time-course error": mean_and_error(part[part.found]["shape"]),
-            "Before the onset": f"{part[part.found].early.median():.1%}",
+            "Before the onset: median, 90th percentile": ", ".join(
+                f"{level:.1%}" for level in part[part.found].early.quantile([0.5, 0.9])
+            ),
         }
         for name, part in table.groupby("method", sort=False)
     ]

@@ -106,6 +106,22 @@ def calls():
     )
 
 
+def convergence():
+    """Show that the supports meet once MNE runs on past its default tolerance."""
+    inputs, rows = read_inputs(), []
+    reference = Reference(*inputs, **MODEL)
+    problem = mne_sparse.InverseProblem(inputs[0].info, *inputs[1:], **MODEL)
+    for alpha, wsize in ((50, 16), (50, 64), (30, 16)):
+        options = {"alpha": alpha, "l1_ratio": 0.03, "wsize": wsize, "tstep": 4, "tol": 1e-8}
+        options |= {"debias": False, "pick_ori": "vector"}
+        stc, objective = peer_tf_mixed_norm(*inputs, **MODEL, **options, maxit=5000)
+        fit = problem.tf_mixed_norm(inputs[0], **options)
+        excess = objective / reference.time_frequency_objective(fit) - 1
+        case = {"Case": f"alpha {alpha}, window {wsize}"}
+        rows.append(case | agreement(reference, fit.stc, stc, excess))
+    write_table("convergence", rows)
+
+
 def scaling():
     evoked, forward, cov = read_inputs()
     sizes = evoked, sample.oversampled(evoked, 10)
@@ -168,4 +184,4 @@ def interfaces():
 
 
 if __name__ == "__main__":
-    run_parts(calls, scaling, interfaces)
+    run_parts(calls, convergence, scaling, interfaces)

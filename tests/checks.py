@@ -3,6 +3,17 @@
 import numpy as np
 from scipy.spatial.distance import cdist
 
+# Each orientation model and source space: its entry of ``forwards``, and ``loose``.
+MODELS = {
+    "fixed": ("surface", 0.0),
+    "loose": ("surface", 0.2),
+    "loose, already rotated": ("rotated", 0.2),
+    "free": ("surface", 1.0),
+    "volume": ("volume", "auto"),
+    "discrete": ("discrete", 0.3),
+    "mixed": ("mixed", {"surface": 0.2, "volume": 1.0}),
+}
+
 
 def support(stc):
     return np.flatnonzero(stc.data.reshape(len(stc.data), -1).any(axis=1)).tolist()

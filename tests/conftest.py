@@ -43,6 +43,17 @@ def scene(info, forward):
     return simulation.simulate_evoked(info, forward, sources, nave=80, tmax=0.2)
 
 
+@pytest.fixture(scope="session")
+def trials(info, forward):
+    sources = [
+        simulation.Source((-55, -25, 8), peak=0.08, amplitude=150e-9),
+        simulation.Source((30, -88, 5), peak=0.14, amplitude=150e-9),
+    ]
+    return simulation.simulate_epochs(
+        info, forward, sources, n_trials=30, latency_jitter=0.01, tmax=0.2
+    )
+
+
 @pytest.fixture
 def evoked(scene):
     return scene.evoked.copy()

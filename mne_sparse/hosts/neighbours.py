@@ -73,7 +73,7 @@ def _edges(space: dict[str, Any]) -> Indices:
     if space["nuse"] < 2:
         return np.empty((0, 2), np.intp)
     for name in ("use_tris", "tris") if space["type"] == "surf" else ():
-        if space.get(name) is not None and len(space[name]):
+        if space.get(name) is not None and np.size(space[name]):
             number = np.full(space["np"], -1, np.intp)
             number[space["vertno"]] = np.arange(space["nuse"])
             pairs = number[space[name]][:, [0, 1, 1, 2, 2, 0]].reshape(-1, 2)

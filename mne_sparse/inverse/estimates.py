@@ -66,7 +66,8 @@ def mixed_norm(
     -------
     stc : source estimate | sequence of source estimates
         MNE's estimate for that kind of source space, in Am, zero where inactive.
-        A list for a list. For Epochs, a sequence that makes each trial's when it is read.
+        A list for a list. For Epochs, a sequence that makes each trial's when it is read;
+        give ``iter(stcs)`` to a function that wants a list or a generator.
     """
     return _estimate(InverseProblem.mixed_norm, **locals())
 

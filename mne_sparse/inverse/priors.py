@@ -180,6 +180,7 @@ class Patches(Prior):
             raise ValueError(
                 f'time_pca must be "auto", a number of time courses, or None, got {time_pca!r}.'
             )
+        # Whether the data choose it or the user does, resamples keep the number of the full fit.
         self.time_pca: Any = time_pca
 
     def solver(self, gain: Gain, M: Array) -> Solver:
@@ -230,7 +231,8 @@ def _taper_lengths(window: Taper, duration: float) -> tuple[float, float]:
 def _taper(n_times: int, lengths: tuple[float, float], sfreq: float) -> Array:
     """Return MNE's taper: half a Hann window at each end."""
     taper = np.ones(n_times)
-    # A ramp starts at zero, so one sample of it would only erase data.
-    for end, count in zip((taper, taper[::-1]), (int(s * sfreq) for s in lengths), strict=True):
-        end[:count] *= np.hanning(2 * count)[:count] if n_times > 2 else 1.0
+    # A ramp starts at zero, so two of them would leave nothing of two samples.
+    counts = [int(length * sfreq) if n_times > 2 else 0 for length in lengths]
+    for end, count in zip((taper, taper[::-1]), counts, strict=True):
+        end[:count] *= np.hanning(2 * count)[:count]
     return taper

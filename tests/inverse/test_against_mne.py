@@ -5,17 +5,7 @@ import pytest
 from benchmarks.reference import Reference, on_all_sources
 from mne_sparse import InverseProblem, mixed_norm
 from mne_sparse.simulation import make_forward
-from tests.checks import assert_same_estimate, support
-
-MODELS = {
-    "fixed": ("surface", 0.0),
-    "loose": ("surface", 0.2),
-    "loose, already rotated": ("rotated", 0.2),
-    "free": ("surface", 1.0),
-    "volume": ("volume", "auto"),
-    "discrete": ("discrete", 0.3),
-    "mixed": ("mixed", {"surface": 0.2, "volume": 1.0}),
-}
+from tests.checks import MODELS, assert_same_estimate, support
 
 
 @pytest.mark.parametrize("model", MODELS)

@@ -64,6 +64,16 @@ def test_baselines_are_empty(sample, problems, name, sensors):
     assert problems[sensors].minimum_current(baseline).n_sources == 0
 
 
+@pytest.mark.parametrize("method", ["tf_mixed_norm", "gamma_map", "total_variation"])
+@pytest.mark.parametrize("name", KNOWN)
+def test_the_other_priors_find_the_expected_lobes_and_no_baseline(sample, problems, name, method):
+    call = getattr(problems["meg+eeg"], method)
+    table = call(sample.windows[name]).to_data_frame(sample.subjects_dir)
+    assert table.space[0] in KNOWN[name]
+    assert table.groupby("space").head(1).label.str.match(LOBES[name.split()[1]]).all()
+    assert call(sample.conditions[name].copy().crop(None, 0)).n_sources == 0
+
+
 @pytest.mark.parametrize("name", KNOWN)
 def test_data_filtered_unlike_the_covariance(sample, problems, name):
     unfiltered = read_recorded()[name].apply_baseline((None, 0))

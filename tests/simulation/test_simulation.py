@@ -2,7 +2,9 @@ import mne
 import numpy as np
 import pytest
 
+from benchmarks.scenes import positions_mm
 from mne_sparse import simulation
+from tests.checks import support
 
 
 def test_the_subject_is_a_freesurfer_subject_in_mni_space(forward, subjects_dir):
@@ -53,9 +55,26 @@ def test_the_seed_fixes_the_noise(info, forward, noise):
     np.testing.assert_array_equal(again.evoked.data, noise.data)
 
 
-def test_f1_matches_one_to_one():
-    truth = [[0, 0, 0], [20, 0, 0]]
-    assert simulation.detection_f1([[10, 0, 0], [-5, 0, 0]], truth) == 1
-    assert simulation.detection_f1([[0, 0, 1], [0, 1, 0]], truth) == 0.5
-    assert simulation.detection_f1([], truth) == simulation.detection_f1(truth, []) == 0
-    assert simulation.detection_f1([], []) == 1
+def test_a_source_is_zero_until_its_onset_and_peaks_as_asked():
+    times = np.arange(400) / 1000
+    course = simulation.Source((0, 0, 0), peak=0.2, onset=0.15, frequency=25).time_course(times)
+    assert not course[:151].any() and course[151:].all()
+    assert (course.argmax(), course.max()) == (200, pytest.approx(40e-9))
+    with pytest.raises(ValueError, match="onset must come before its peak"):
+        simulation.Source((0, 0, 0), peak=0.1, onset=0.1)
+
+
+def test_a_patch_shares_its_moment_among_nearby_points(info, forward):
+    made = simulation.simulate_evoked(info, forward, [simulation.Source((-45, -20, 45), radius=25)])
+    inside = positions_mm(forward)[support(made.stc)]
+    assert len(inside) > 5
+    assert np.linalg.norm(inside - made.truth[["x", "y", "z"]].to_numpy(), axis=1).max() <= 25
+    np.testing.assert_allclose(made.stc.data.sum(axis=0), made.time_courses[0])
+
+
+def test_trials_vary_as_asked_and_average_to_the_evoked(trials):
+    peaks, latencies = trials.trial_courses.max(axis=2), trials.trial_courses.argmax(axis=2) / 250
+    assert np.std(peaks / peaks.mean(axis=0)) == pytest.approx(0.3, abs=0.08)
+    assert np.std(latencies - latencies.mean(axis=0)) == pytest.approx(0.01, abs=0.003)
+    np.testing.assert_allclose(trials.epochs.average().data, trials.evoked.data)
+    np.testing.assert_allclose(trials.trial_courses.mean(axis=0), trials.time_courses)
