@@ -22,7 +22,8 @@ from .newton import solve_small
 from .penalties import Array, Indices, block_norms, block_rows
 from .screening import Gain
 
-_MAX_REWEIGHTINGS = 500
+# A source on its way out can fade by little more than _SETTLED a step, for hundreds of steps.
+_MAX_REWEIGHTINGS = 5000
 _SETTLED = 1e-3
 
 

@@ -53,7 +53,7 @@ def plot_stability(
     """
     fit, selected = stability.fit, np.flatnonzero(stability.frequency)
     order = fit.sources.ranking[:_MAX_BARS]
-    title = f"{stability.n_resamples} resamples of {stability.resampled}\n{fit.summary()}"
+    title = stability.summary().replace("; ", "\n", 1)
     sheet = fit_sheet(fit, title, [0.6 + 0.35 * max(len(order), 1)], subjects_dir, truth)
     sheet.draw_map(selected, stability.frequency[selected], 1.0, "Selection frequency")
     axes = sheet.panel(xlabel="Share of resamples with a source near the dipole")

@@ -68,8 +68,7 @@ def test_each_source_is_silent_before_its_onset(sequence, fits):
     for source, place in zip(SEQUENCE, sequence.truth[["x", "y", "z"]].to_numpy(), strict=True):
         courses = np.array([fit.time_courses[nearest(fit, place)] for fit in fits])
         levels.append(np.mean(courses[:, times < source.onset] ** 2, axis=1) ** 0.5 / courses.max())
-        # An atom reaches half a window ahead of its centre.
-        assert not courses[0, times < source.onset - 0.1].any()
+        assert not courses[0, times < -0.04].any() and courses[1, times < -0.04].all()
     ours, plain = np.mean(levels, axis=0)
     assert ours < min(0.02, plain / 3)
 

@@ -52,11 +52,12 @@ def test_a_wrong_shape_scores_the_sine_of_its_angle(scene):
 
 
 def test_the_scores_agree_with_mnes_on_one_sample(info, forward):
-    made = simulation.simulate_evoked(info, forward, [simulation.Source((-55, -25, 8))])
+    made = simulation.simulate_evoked(info, forward, [simulation.Source((-40, -20, 0))])
     inverse = mne.minimum_norm.make_inverse_operator(info, forward, made.noise_cov)
-    stc = mne.minimum_norm.apply_inverse(made.evoked.crop(0.1, 0.1), inverse)
+    stc = mne.minimum_norm.apply_inverse(made.evoked.crop(0.1, 0.1), inverse, method="MNE")
     true = mne.SourceEstimate(
         np.ones((1, 1)), [stc.lh_vertno[support(made.stc)], []], 0.1, stc.tstep
     )
-    expected = 1e3 * metrics.peak_position_error(true, stc, forward["src"], threshold="100%")
+    expected = 1e3 * metrics.peak_position_error(true, stc, forward["src"], threshold="99.99%")
+    assert expected > 0
     np.testing.assert_allclose(simulation.localisation_error(stc, made), expected, atol=1e-3)
