@@ -31,8 +31,9 @@ def as_conditions(evoked: mne.Evoked | Sequence[mne.Evoked]) -> list[mne.Evoked]
         if not isinstance(condition, mne.Evoked):
             raise TypeError(
                 "The data must be an mne.Evoked, a list of them, or one mne.Epochs, got "
-                f"{type(condition).__name__}. Use mne.read_evokeds for a file, and "
-                "mne.concatenate_epochs to join epochs."
+                f"{'a list with ' * (condition is not evoked)}{type(condition).__name__}. "
+                "Use mne.read_evokeds for a file. To join Epochs, give each condition its own "
+                "event code and use mne.concatenate_epochs."
             )
     return conditions
 
@@ -87,7 +88,7 @@ def check_baseline(evoked: mne.Evoked, M: Array, sensor_modes: Callable[[], Arra
     unreachable = offset @ sensor_modes()[:, len(M) // 2 :]
     if unreachable @ unreachable <= _OFFSET_UNREACHABLE * (offset @ offset):
         return
-    remedy = "Call evoked.apply_baseline((None, 0)) before cropping, or high-pass the data."
+    remedy = "Call apply_baseline((None, 0)) before cropping, or high-pass the data."
     if not is_short:
         raise ValueError(
             f"{_describe(evoked)} has large constant offsets"
@@ -108,4 +109,4 @@ def with_data(evoked: mne.Evoked, names: list[str], data: Array) -> mne.Evoked:
 
 
 def _describe(evoked: mne.Evoked) -> str:
-    return f"The Evoked {evoked.comment!r}" if evoked.comment else "The Evoked"
+    return f"The average {evoked.comment!r}" if evoked.comment else "The average"

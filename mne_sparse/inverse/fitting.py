@@ -34,6 +34,10 @@ class Prepared:
         """Built when alpha is first automatic."""
         return Detector(self.gain, self.model.modes if self.model.covers_brain else None)
 
+    def has_source(self, M: Array) -> bool:
+        """Tell whether a source stands out in M, the same way whatever the options of the fit."""
+        return bool(len(self.detector.detect(M, np.random.default_rng(0))))
+
 
 class Fitting:
     """A prior on one set of data."""
@@ -46,6 +50,11 @@ class Fitting:
         self.with_scatter = data.trials is not None and prior.timeless
         if data.trials is not None and self.with_scatter:
             self.M = np.hstack([self.M, above_noise(*data.trials.spectrum)])
+        if data.trials is not None and not self.M.any():
+            raise ValueError(
+                f"The trials average to zero, as after subtract_evoked, and {prior.names[0]} fits "
+                "the average. For rhythms that are not phase-locked, use mixed_norm."
+            )
         self.solver = prior.solver(prepared.gain, self.M)
         if not self.solver.lam_max:
             raise ValueError(
@@ -109,4 +118,4 @@ class Fitting:
         W = spatial_filter(support.G, X, support.n_orient, float(np.median(trials.spectrum[0])))
         mean = X[:, self.data.spans[0]] / np.sqrt(evoked.nave)
         make = TrialMaker(support, evoked, trials.data, mean, W, common)
-        return TrialFits(average, trials.events, make)
+        return TrialFits(average, trials.events, trials.event_id, make)

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from ..hosts.messages import warn
 from ..hosts.neighbours import SourceGraph
 from ..hosts.source_space import Array, Indices
 from ..solvers.frame import GaborFrame, Sizes, choose_windows, to_complex
@@ -32,6 +33,8 @@ _ATOM_ODDS = 0.75
 # l1_ratio / (1 - l1_ratio) is the spacing of the sources over this length in m, which makes
 # the balance of a patch's area and its rim the same on any grid.
 _PATCH_LENGTH = 0.005
+# Under this share of its peak, a patch is only its faint rim.
+_RIM = 0.25
 # Time axes count down to this share of the first one's amplitude, and up to this number.
 _AXIS_SHARE, _MAX_AXES = 0.1, 8
 
@@ -70,6 +73,14 @@ class Prior(ABC):
     def groups(self, active: Indices) -> Indices | None:
         """Return a number for each set of sources to debias together; None if each is alone."""
         return None
+
+    def lam_of_resamples(self, lam: float, solver: Solver) -> float:
+        """Return the penalty for resamples of the data that were fitted with lam."""
+        return lam
+
+    def selected(self, active: Indices, strengths: Array) -> Indices:
+        """Return the places in ``active`` of the sources that count as selected."""
+        return np.arange(len(active))
 
     def fit(
         self, fields: dict[str, Any], solution: Any, condition: int, to_head: Array
@@ -134,7 +145,7 @@ class TimeFrequency(Prior):
                 f"The conditions are sampled at {sorted(set(rates))} Hz, but share their windows. "
                 "Resample them to one rate."
             )
-        self.sfreq, lengths = rates[0], [len(evoked.times) for evoked in data.conditions]
+        self.sfreq, lengths = rates[0], data.lengths
         self.wsize, self.tstep = choose_windows(min(lengths), self.sfreq, wsize, tstep)
         self.frame = Gabor(lengths, self.wsize, self.tstep)
         odds = _ATOM_ODDS / np.sqrt(np.sum(np.divide(self.wsize, self.tstep)))
@@ -200,6 +211,17 @@ class Patches(Prior):
         graph = sparse.coo_array(links, shape=(len(active), len(active)))
         return sparse.csgraph.connected_components(graph, directed=False)[1]
 
+    def lam_of_resamples(self, lam: float, solver: Solver) -> float:
+        # A resample has twice the noise variance. Where focal priors then gain a few weak sources,
+        # a patch would flood the cortex.
+        return float(np.sqrt(lam * min(2 * lam, solver.lam_max)))
+
+    def selected(self, active: Indices, strengths: Array) -> Indices:
+        patches = self.groups(active)
+        peaks = np.zeros(len(active))
+        np.maximum.at(peaks, patches, strengths)
+        return np.flatnonzero(strengths >= _RIM * peaks[patches])
+
     def fit(
         self, fields: dict[str, Any], solution: Any, condition: int, to_head: Array
     ) -> SourceFit:
@@ -219,10 +241,16 @@ def _taper_lengths(window: Taper, duration: float) -> tuple[float, float]:
     if is_auto(window):
         window = min(_TAPER, _TAPER_SHARE * duration)
     lengths = np.ravel(0.0 if window is None else window)
-    if lengths.dtype.kind not in "iuf" or len(lengths) not in (1, 2) or not lengths.min() >= 0:
+    if (
+        lengths.dtype.kind not in "iuf"
+        or len(lengths) not in (1, 2)
+        or not 0 <= lengths.min() <= lengths.max() < np.inf
+    ):
         raise ValueError(
             f'window must be "auto", None, or one or two lengths in s, got {window!r}.'
         )
+    if lengths.max() > duration:
+        warn(f"window={window} is in seconds, and longer than the data. All of them are tapered.")
     # Tapers that do not fit shrink until they meet.
     left, right = lengths[[0, -1]] * (duration / max(lengths[[0, -1]].sum(), duration))
     return float(left), float(right)

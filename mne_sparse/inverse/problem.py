@@ -379,7 +379,7 @@ class InverseProblem:
     ) -> Fitting:
         model = self._model.suited_to(infos_of(data))
         prepared = self._prepared if model is self._model else Prepared(model)
-        whitened = Whitened(data, model)
+        whitened = Whitened(data, model, prepared.has_source)
         return Fitting(whitened, prepared, make_prior(whitened), options)
 
 

@@ -15,6 +15,7 @@ from ..resampling import parallel_map
 from ..solvers.penalties import block_norms
 from ..solvers.screening import Gain
 from ..solvers.solution import Solution
+from ..solvers.sparse_group import ratio
 from ..solvers.trials import Scatter, above_noise
 from .fitting import Fitting
 from .results import MAX_HTML_ROWS, SourceFit
@@ -32,6 +33,8 @@ class SourceStability:
     """How a fit changes when its data are resampled.
 
     Each source of a resample belongs to the nearest dipole of the fit, if that is within 30 mm.
+    Under total variation the points of a patch share one ``found``, and their ``spread`` is that
+    of its centre.
 
     Attributes
     ----------
@@ -101,24 +104,18 @@ def resample(
     fit = result if trials is None else result.average
     n_units = len(fitting.M if trials is None else trials.data)
     draws = generator.multinomial(n_units, np.full(n_units, 1 / n_units), n_resamples)
-    refit = partial(_refit, fitting, fitting.prior.lam(fit.alpha, fitting.solver))
+    prior, solver = fitting.prior, fitting.solver
+    lam = prior.lam_of_resamples(prior.lam(fit.alpha, solver), solver)
+    refit = partial(_refit, fitting, lam)
     # An empty fit has the penalty of its highest noise peak, which resamples would only repeat.
     solutions = parallel_map(
         refit, draws if fit.n_sources else [], n_jobs=n_jobs, description="Resamples"
     )
 
-    selected, found = np.zeros(len(model.head_positions)), np.zeros(fit.n_sources)
-    squares = np.zeros(fit.n_sources)
-    for indices, strengths, _ in solutions:
+    selected = np.zeros(len(model.head_positions))
+    for indices, _, _ in solutions:
         selected[indices] += 1
-        distances = cdist(model.head_positions[indices], fit.sources.head_positions)
-        owners, nearest = distances.argmin(axis=1), distances.min(axis=1)
-        weights = strengths * (nearest <= _REACH)
-        totals = np.bincount(owners, weights, fit.n_sources)
-        found += totals > 0
-        squares += np.bincount(owners, weights * nearest**2, fit.n_sources) / (
-            totals + (totals == 0)
-        )
+    found, squares = _returns(fitting, fit, solutions)
     return SourceStability(
         fit,
         selected / n_resamples,
@@ -128,6 +125,37 @@ def resample(
         "sensors" if trials is None else "trials",
         fit.converged and all(converged for _, _, converged in solutions),
     )
+
+
+def _returns(
+    fitting: Fitting, fit: SourceFit, solutions: list[tuple[Indices, Array, bool]]
+) -> tuple[Array, Array]:
+    """Return for each dipole the resamples that find it, and their sum of squared distances."""
+    model, places, count = fitting.data.model, fit.sources.head_positions, fit.n_sources
+    found, squares = np.zeros((2, count))
+    if not count:
+        return found, squares
+    active = np.searchsorted(model.gain.sources, fit.sources.indices)
+    patches, sizes = fitting.prior.groups(active), np.linalg.norm(fit.sources.amplitudes, axis=1)
+    core = fitting.prior.selected(active, sizes)
+    together = np.eye(count, dtype=bool) if patches is None else patches[:, None] == patches
+    centres = _centres(together[:, core] * sizes[core], places[core])
+    for indices, strengths, _ in solutions:
+        positions = model.head_positions[indices]
+        distances = cdist(positions, places[core])
+        owners, nearest = core[distances.argmin(axis=1)], distances.min(axis=1)
+        weights = together[:, owners] * strengths * (nearest <= _REACH)
+        is_found = weights.any(axis=1)
+        found += is_found
+        if patches is None:
+            squares += _centres(weights, nearest[:, None] ** 2)[:, 0]
+        else:
+            squares += is_found * np.sum((_centres(weights, positions) - centres) ** 2, axis=1)
+    return found, squares
+
+
+def _centres(weights: Array, values: Array) -> Array:
+    return ratio(weights @ values, weights.sum(axis=1, keepdims=True))
 
 
 def _refit(fitting: Fitting, lam: float, counts: Array) -> tuple[Indices, Array, bool]:
@@ -141,9 +169,11 @@ def _refit(fitting: Fitting, lam: float, counts: Array) -> tuple[Indices, Array,
         gain, M = Gain(G.T, gain.n_orient), weights[:, None] * fitting.M[rows]
     else:
         scatter = Scatter(trials.whitened, counts)
-        M = prior.tapered(scatter.average)
+        M = prior.tapered(np.hstack([scatter.average, *scatter.contrasts(trials.contrasts)]))
         if fitting.with_scatter:
             M = np.hstack([M, above_noise(*scatter.spectrum())])
     solution: Solution = prior.solve(prior.solver(gain, M), lam, fitting.options)
-    sources = fitting.data.model.gain.sources[solution.active]
-    return sources, block_norms(solution.X, gain.n_orient)[:, 0], solution.converged
+    weighted, active = fitting.data.model.gain, solution.active
+    strengths = block_norms(solution.X, gain.n_orient)[:, 0]
+    kept = prior.selected(active, strengths * weighted.scales[active]) if len(active) else active
+    return weighted.sources[active[kept]], strengths[kept], solution.converged

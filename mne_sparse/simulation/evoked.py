@@ -12,7 +12,8 @@ from ..hosts.source_space import Array, SourcePoints
 from .noise import simulate_noise
 from .sources import Source, place
 
-_COVARIANCE_SAMPLES = 15_000
+# Low-passed noise needs a duration, in s, however fast it is sampled.
+_COVARIANCE_SAMPLES, _COVARIANCE_SECONDS = 15_000, 30
 
 
 @dataclass(frozen=True)
@@ -188,7 +189,8 @@ class _Setup:
     ) -> tuple[mne.BaseEpochs, mne.Covariance]:
         """Return noisy trials of these moments, and the covariance of further trials."""
         n_trials, times = len(courses), self.times
-        n_in_all = n_trials + 1 + _COVARIANCE_SAMPLES // len(times)
+        n_samples = max(_COVARIANCE_SAMPLES, round(_COVARIANCE_SECONDS * self.info["sfreq"]))
+        n_in_all = n_trials + 1 + n_samples // len(times)
         data = simulate_noise(self.info, self.forward, n_in_all, len(times), coloured, rng)
         fixed = mne.convert_forward_solution(self.forward, force_fixed=True, verbose="error")
         data[:n_trials] *= noise_level

@@ -106,6 +106,7 @@ def time_course_error(
     errors : ndarray, shape (n_sources,)
         0 is exact, and 1 is no better than silence. NaN if the truth is silent throughout.
     """
+    regions = list(_regions(stc, simulation, forward))
     lags = (stc.times - simulation.stc.tmin) / simulation.stc.tstep
     samples = np.rint(lags).astype(int)
     if abs(lags - samples).max() > 0.01 or not 0 <= samples[0] <= samples[-1] < len(
@@ -115,7 +116,7 @@ def time_course_error(
     truths, errors = simulation.time_courses[:, samples], []
     if stc.data.ndim == 2 and stc.data.min(initial=0.0) >= 0:
         truths = abs(truths)
-    for region, truth in zip(_regions(stc, simulation, forward), truths, strict=True):
+    for region, truth in zip(regions, truths, strict=True):
         course = region.course() / (np.linalg.norm(truth) or np.nan)
         power, match = (
             np.sum(course**2),
@@ -147,7 +148,7 @@ def patch_overlap(
     overlap : float
         From 0 to 1; 1 if both sets are empty.
     """
-    points = SourcePoints.of(simulation.forward if forward is None else forward)
+    points = _points(stc, simulation, forward)
     sizes = np.zeros(len(points.mri_positions))
     sizes[points.index(stc.vertices)] = np.linalg.norm(
         stc.data, axis=tuple(range(1, stc.data.ndim))
@@ -180,10 +181,18 @@ class _Region(NamedTuple):
         return np.sign(self.data[peak] @ self.data[near, 0].T) @ self.data[near, 0]
 
 
+def _points(stc: Estimate, simulation: Simulation, forward: mne.Forward | None) -> SourcePoints:
+    if not hasattr(stc, "vertices"):
+        raise TypeError(
+            f"Scores need a source estimate, such as fit.stc, got {type(stc).__name__}."
+        )
+    return SourcePoints.of(simulation.forward if forward is None else forward)
+
+
 def _regions(
     stc: Estimate, simulation: Simulation, forward: mne.Forward | None
 ) -> Iterator[_Region]:
-    points = SourcePoints.of(simulation.forward if forward is None else forward)
+    points = _points(stc, simulation, forward)
     positions = 1e3 * points.mri_positions[points.index(stc.vertices)]
     data = stc.data if stc.data.ndim == 3 else stc.data[:, None]
     power = np.einsum("jxt,jxt->j", data, data)

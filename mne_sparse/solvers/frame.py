@@ -1,6 +1,7 @@
 """The Gabor frame as users see it: complex coefficients on a grid of frequencies and times."""
 
 from collections.abc import Sequence
+from numbers import Real as Number
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -117,8 +118,10 @@ class GaborFrame:
             The signals, in the shape of ``x``.
         """
         automatic = isinstance(threshold, str) and threshold == "auto"
-        if not automatic and (isinstance(threshold, str) or not threshold >= 0):
-            raise ValueError(f'threshold must be "auto" or at least 0, got {threshold!r}.')
+        if not automatic and not (isinstance(threshold, Number) and float(threshold) >= 0):
+            raise ValueError(
+                f'threshold must be "auto" or one number from 0 up, got {threshold!r}.'
+            )
         grids = self.transform(x)
         for grid in grids:
             sizes = abs(grid)

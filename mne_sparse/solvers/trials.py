@@ -14,6 +14,8 @@ from .sparse_group import ratio
 
 # As many as sources can be detected.
 _MAX_EXTRA_COLUMNS = 20
+# More event codes than this name items, such as words, which the scatter covers.
+_MAX_CONDITIONS = 16
 # Many trials make the least flaw of a covariance significant, so a source must also see this
 # multiple of the amplitude that a typical one sees.
 _PROMINENCE = 1.2
@@ -32,6 +34,11 @@ class Scatter:
         """The mean, scaled to the noise of one trial."""
         return np.sqrt(self.n_trials) * self.mean
 
+    def contrasts(self, weights: Array) -> list[Array]:
+        """Return a weighted sum of the deviations for each row of ``weights``."""
+        counted = weights * self._counts
+        return [np.tensordot(row, self._trials, axes=1) - row.sum() * self.mean for row in counted]
+
     def spectrum(self) -> tuple[Array, Array]:
         """Return the eigenvalues of S, in increasing order, and its axes."""
         S = np.zeros((len(self.mean), len(self.mean)))
@@ -40,6 +47,16 @@ class Scatter:
             S += self._counts[index] * (deviation @ deviation.T)
         powers, axes = np.linalg.eigh(S / max(self.n_trials - 1, 1))
         return np.maximum(powers, 0.0), axes
+
+
+def contrast_weights(codes: Indices) -> Array:
+    """Return orthonormal rows that span the differences between the conditions of the trials.
+
+    With the average, they hold what the conditions' averages hold side by side.
+    """
+    kinds = np.unique(codes)
+    members = np.equal.outer(codes, kinds[1:] if len(kinds) <= _MAX_CONDITIONS else kinds[:0])
+    return np.linalg.qr(members - members.mean(axis=0))[0].T
 
 
 def above_noise(powers: Array, axes: Array) -> Array:

@@ -5,15 +5,12 @@ from pathlib import Path
 import numpy as np
 from matplotlib.figure import Figure
 from numpy.typing import ArrayLike
-from scipy.spatial.distance import cdist
 
 from ..inverse import PatchFit, SourceStability
 from .figures import finish
 from .sheet import COLOURS
-from .sources import fit_sheet
+from .sources import fit_sheet, peak_sources
 
-# A point's time course is drawn if no stronger point is this near, in m.
-_APART = 0.025
 _MAX_BARS = 8
 
 
@@ -28,12 +25,11 @@ def plot_patches(
 
     The parameters are those of :func:`~mne_sparse.viz.sources.plot_fit`.
     """
-    sources, order = fit.sources, fit.sources.ranking
+    sources = fit.sources
     peaks = 1e9 * abs(sources.amplitudes).max(axis=1)
     sheet = fit_sheet(fit, fit.summary(), [2.6], subjects_dir, truth)
     sheet.draw_map(sources.indices, peaks, peaks.max(initial=0.0) or 1.0, "Peak moment (nAm)")
-    places = sources.head_positions[order]
-    maxima = order[~np.tril(cdist(places, places) <= _APART, -1).any(axis=1)][: len(COLOURS)]
+    maxima = peak_sources(fit)[: len(COLOURS)]
     sheet.draw_courses(
         fit.times, sources.indices[maxima], fit.time_courses[maxima], legend_top=0.85
     )
@@ -52,7 +48,7 @@ def plot_stability(
     The parameters are those of :func:`~mne_sparse.viz.sources.plot_fit`.
     """
     fit, selected = stability.fit, np.flatnonzero(stability.frequency)
-    order = fit.sources.ranking[:_MAX_BARS]
+    order = peak_sources(fit)[:_MAX_BARS]
     title = stability.summary().replace("; ", "\n", 1)
     sheet = fit_sheet(fit, title, [0.6 + 0.35 * max(len(order), 1)], subjects_dir, truth)
     sheet.draw_map(selected, stability.frequency[selected], 1.0, "Selection frequency")

@@ -96,15 +96,22 @@ class Sheet:
         return axes
 
     def draw_image(
-        self, times: Array, rows: Array, values: Array, rank: int, name: str, **labels: str
+        self,
+        times: Array,
+        rows: Array,
+        values: Array,
+        rank: int,
+        name: str,
+        unit: str,
+        **labels: str,
     ) -> Axes:
-        """Add a panel with one source's values in Am, signed or not, over rows and times."""
-        axes, limit = self.panel(**labels), 1e9 * abs(values).max() or 1.0
+        """Add a panel with one source's values, signed or not, over rows and times."""
+        axes, limit = self.panel(**labels), abs(values).max() or 1.0
         lowest, colours = (-limit, "RdBu_r") if values.min() < 0 else (0.0, "cubehelix_r")
         mesh = axes.pcolormesh(
-            1e3 * times, rows, 1e9 * values, cmap=colours, vmin=lowest, vmax=limit, rasterized=True
+            1e3 * times, rows, values, cmap=colours, vmin=lowest, vmax=limit, rasterized=True
         )
-        self.figure.colorbar(mesh, axes.inset_axes((1.02, 0, 0.02, 1)), label="nAm")
+        self.figure.colorbar(mesh, axes.inset_axes((1.02, 0, 0.02, 1)), label=unit)
         axes.set_title(name, loc="left", color=COLOURS[rank], fontsize="medium", pad=3)
         return axes
 

@@ -6,14 +6,17 @@ import mne
 import numpy as np
 from matplotlib.figure import Figure
 from numpy.typing import ArrayLike
+from scipy.spatial.distance import cdist
 
 from ..hosts.anatomy import Anatomy
 from ..hosts.source_space import Array, Estimate, Indices, SourcePoints, magnitudes
-from ..inverse import SourceFit
+from ..inverse import PatchFit, SourceFit
 from .figures import finish
 from .sheet import COLOURS, Sheet
 
 _COURSES_HEIGHT = 2.34
+# A point of a patch is a local maximum if no stronger point is this near, in m.
+_APART = 0.025
 
 
 def plot_fit(
@@ -91,11 +94,20 @@ def fit_sheet(
     return Sheet(title, points, Anatomy.find(points.subject, subjects_dir), heights, truth)
 
 
+def peak_sources(fit: SourceFit) -> Indices:
+    """Return the sources, strongest first; of patches, only the local maxima."""
+    order = fit.sources.ranking
+    if not isinstance(fit, PatchFit):
+        return order
+    places = fit.sources.head_positions[order]
+    return order[~np.tril(cdist(places, places) <= _APART, -1).any(axis=1)]
+
+
 def shown_sources(fit: SourceFit, count: int) -> Indices:
     """Return the strongest sources, which get a panel each."""
     if count not in range(len(COLOURS) + 1):
         raise ValueError(f"n_sources must be from 0 to {len(COLOURS)}, got {count!r}.")
-    return fit.sources.ranking[:count]
+    return peak_sources(fit)[:count]
 
 
 def _draw(sheet: Sheet, indices: Indices, times: Array, amplitudes: Array) -> None:

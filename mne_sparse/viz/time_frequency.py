@@ -28,7 +28,7 @@ def plot_time_frequency(
     """Draw the sources, their signed time courses, and the coefficients of the strongest.
 
     ``n_sources``, at most 8, is the number of sources whose coefficients are drawn: their modulus
-    over orientations and windows. The other parameters are those of
+    over orientations and windows, as a share of the largest. The other parameters are those of
     :func:`~mne_sparse.viz.sources.plot_fit`.
     """
     order, shown = fit.sources.ranking, shown_sources(fit, n_sources)
@@ -43,10 +43,14 @@ def plot_time_frequency(
         power += (
             _interpolation(own_freqs, freqs) @ sizes**2 @ _interpolation(own_times, fit.times).T
         )
+    # Coefficients grow with the sampling rate, so their own unit would mislead.
+    power /= power.max(initial=0.0) or 1.0
     for rank, (name, image) in enumerate(
         zip(sheet.names(indices[: len(shown)]), np.sqrt(power), strict=True)
     ):
-        panels.append(sheet.draw_image(fit.times, freqs, image, rank, name, ylabel="Hz"))
+        panels.append(
+            sheet.draw_image(fit.times, freqs, image, rank, name, "of largest", ylabel="Hz")
+        )
     share_time(panels)
     return finish(sheet.figure, show)
 

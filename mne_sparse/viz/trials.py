@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from ..inverse import TrialFits
 from .figures import finish
 from .sheet import share_time
-from .sources import fit_sheet, shown_sources
+from .sources import fit_sheet, peak_sources, shown_sources
 
 
 def plot_trials(
@@ -26,7 +26,7 @@ def plot_trials(
     :func:`~mne_sparse.viz.sources.plot_fit`.
     """
     fit = fits.average
-    order, shown = fit.sources.ranking, shown_sources(fit, n_sources)
+    order, shown = peak_sources(fit), shown_sources(fit, n_sources)
     indices, courses = fit.sources.indices[order], fits.time_courses[:, order]
     title = f"{len(fits)} trials; {fit.summary()}"
     sheet = fit_sheet(fit, title, [1.9] + [1.3] * len(shown), subjects_dir, truth)
@@ -37,7 +37,9 @@ def plot_trials(
     )
     for rank, name in enumerate(sheet.names(indices[: len(shown)])):
         panels.append(
-            sheet.draw_image(fit.times, trials, courses[:, rank], rank, name, ylabel="Trial")
+            sheet.draw_image(
+                fit.times, trials, 1e9 * courses[:, rank], rank, name, "nAm", ylabel="Trial"
+            )
         )
     share_time(panels)
     return finish(sheet.figure, show)

@@ -61,6 +61,17 @@ def test_the_number_of_workers_does_not_matter(problem, evoked, method):
     assert one.frequency.max() == 1
 
 
+def test_patches_return_without_flooding_the_cortex(info, trials):
+    stability = InverseProblem(info, trials.forward, trials.noise_cov).source_stability(
+        trials.epochs, method="total_variation", n_resamples=4
+    )
+    steady = trials.forward["source_rr"][stability.frequency >= 0.5]
+    distances = cdist(steady, trials.forward["source_rr"][support(trials.stc)])
+    assert distances.min(axis=1).max() < 0.03 and distances.min(axis=0).max() == 0
+    strongest = stability.to_data_frame().iloc[0]
+    assert stability.converged and strongest.found == 1 and strongest.spread_mm < 10
+
+
 def test_the_map_suits_the_source_space_and_the_weights(evoked, cov, forwards):
     forward = forwards["volume"]
     weights = 1.0 * (forward["source_rr"][:, 0] > 0)

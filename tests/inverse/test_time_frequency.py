@@ -116,12 +116,18 @@ def test_the_sampling_rate_does_not_change_the_default_estimate(problem, evoked)
     assert error < 0.15 * np.linalg.norm(slow.time_courses)
 
 
+def test_a_taper_in_milliseconds_is_reported(problem, evoked):
+    with pytest.warns(RuntimeWarning, match="in seconds"):
+        problem.tf_mixed_norm(evoked, window=20)
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
     [
         ({"l1_ratio": 1.5}, "l1_ratio must"),
         ({"wsize": 30}, "multiple of 4"),
         ({"window": -0.01}, "window must"),
+        ({"window": np.inf}, "window must"),
         ({"window": "hann"}, "window must"),
     ],
     ids=str,

@@ -16,6 +16,17 @@ def problem(trials):
     return InverseProblem(trials.epochs.info, trials.forward, trials.noise_cov)
 
 
+@pytest.fixture(scope="module")
+def opposite(info, forward):
+    """Two conditions whose responses cancel, and are too weak to show in single trials."""
+    source = simulation.Source((-55, -25, 8), peak=0.08, amplitude=60e-9)
+    made = simulation.simulate_epochs(info, forward, [source], n_trials=120, tmax=0.2)
+    codes = np.repeat([1, 2], 60)
+    data = made.epochs.get_data() * (3 - 2 * codes)[:, None, None]
+    events = np.c_[100 * np.arange(120), 0 * codes, codes]
+    return made, mne.EpochsArray(data, made.epochs.info, events, -0.1, {"up": 1, "down": 2})
+
+
 @pytest.mark.parametrize("method", METHODS)
 def test_trials_share_the_true_sources_and_average_to_the_fit(problem, trials, method):
     fits = getattr(problem, method)(trials.epochs, pick_ori="vector")
@@ -47,6 +58,45 @@ def test_a_rhythm_that_cancels_in_the_average_is_found(info, forward):
     true = made.trial_courses - made.trial_courses.mean(axis=0)
     strongest = fits.time_courses.std(axis=(0, 2)).argmax()
     assert abs(np.corrcoef(fits.time_courses[:, strongest].ravel(), true.ravel())[0, 1]) > 0.8
+
+
+def test_subtracting_the_average_leaves_no_source_in_noise(info, forward):
+    noise = simulation.simulate_epochs(info, forward, [], n_trials=30)
+    problem, epochs = InverseProblem(info, forward, noise.noise_cov), noise.epochs.subtract_evoked()
+    assert problem.mixed_norm(epochs).average.n_sources == 0
+    assert problem.gamma_map(epochs).average.n_sources == 0
+    with pytest.raises(ValueError, match="average to zero"):
+        problem.tf_mixed_norm(epochs)
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_a_source_that_differs_between_events_is_found(info, forward, opposite, method):
+    made, epochs = opposite
+    fits = getattr(InverseProblem(info, forward, made.noise_cov), method)(epochs)
+    assert_finds_truth(fits["up"][0], made.truth)
+    up, down = (fits[name].time_courses.mean(axis=0) for name in ("up", "down"))
+    source = np.linalg.norm(up - down, axis=1).argmax()
+    assert abs(np.corrcoef(up[source] - down[source], made.time_courses[0])[0, 1]) > 0.9
+
+
+def test_events_that_do_not_differ_are_pooled(info, forward, opposite):
+    problem, epochs = (
+        InverseProblem(info, forward, opposite[0].noise_cov),
+        opposite[0].epochs.copy(),
+    )
+    expected = problem.tf_mixed_norm(epochs).average.stc
+    epochs.events[::2, 2], epochs.event_id = 2, {"a": 1, "b": 2}
+    assert_same_estimate(problem.tf_mixed_norm(epochs).average.stc, expected)
+
+
+def test_trials_are_selected_as_in_mne(info, forward, opposite):
+    fits = InverseProblem(info, forward, opposite[0].noise_cov).mixed_norm(opposite[1])
+    for key in ("down", ["down"], slice(60, None), fits.events[:, 2] == 2, list(range(60, 120))):
+        np.testing.assert_array_equal(fits[key].events, opposite[1]["down"].events)
+        np.testing.assert_array_equal(fits[key].time_courses, fits.time_courses[60:])
+        assert_same_estimate(fits[key].stcs[1], fits[61].stc)
+    with pytest.raises(KeyError, match="sideways"):
+        fits["sideways"]
 
 
 def test_pure_noise_gives_empty_trials(info, forward):
