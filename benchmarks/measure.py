@@ -54,6 +54,11 @@ def fastest(call):
 def first_call(module, function, window, options, *, compiled=True):
     """Time the import and one call on the sample recording in a new process."""
     code = _FIRST_CALL.format(module=module, function=function, window=window, options=options)
+    return in_new_process(code, compiled=compiled)
+
+
+def in_new_process(code, *, compiled):
+    """Return the median of the time that the code prints, with or without Numba's cache."""
     taken = []
     for _ in range(3):
         with TemporaryDirectory() as empty:

@@ -1,4 +1,4 @@
-from . import inverse, resampling, simulation, solvers, viz
+from . import decoding, inverse, resampling, simulation, solvers, viz
 from .inverse import (
     InverseProblem,
     PatchFit,
@@ -26,6 +26,7 @@ __all__ = [
     "SourceStability",
     "TimeFrequencyFit",
     "TrialFits",
+    "decoding",
     "gamma_map",
     "inverse",
     "minimum_current",

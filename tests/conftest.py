@@ -3,6 +3,7 @@ from types import SimpleNamespace
 
 import matplotlib.pyplot as plt
 import mne
+import nibabel as nib
 import numpy as np
 import pytest
 
@@ -109,10 +110,22 @@ def forwards(info, forward, subjects_dir):
 
 
 @pytest.fixture(scope="session")
-def sample():
+def patches():
+    """One clear patch on a small grid, with a mask that leaves a margin."""
+    inside = np.pad(np.ones((10, 12, 4), np.uint8), 1)
+    mask = nib.Nifti1Image(inside, np.diag([3.0, 3, 3, 1]))
+    return simulation.simulate_patches(mask, n_samples=96, n_patches=1, side=3, smoothing=0.8)
+
+
+@pytest.fixture(scope="session")
+def real_data():
     if not sample_data.FOLDER.is_dir():
         stop = pytest.fail if os.environ.get("CI") else pytest.skip
-        stop(f"No real data in {sample_data.FOLDER}: set MNE_SPARSE_DATA.")
+        stop(f"No real data in {sample_data.FOLDER.parent}: set MNE_SPARSE_DATA.")
+
+
+@pytest.fixture(scope="session")
+def sample(real_data):
     conditions = sample_data.read_conditions()
     return SimpleNamespace(
         conditions=conditions,

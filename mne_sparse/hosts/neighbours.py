@@ -8,6 +8,7 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from .gain import WeightedGain
+from .meshes import triangle_sides
 from .source_space import Array, Indices
 
 # As many as a point has on a triangulated sheet, and on a cubic grid.
@@ -76,8 +77,7 @@ def _edges(space: dict[str, Any]) -> Indices:
         if space.get(name) is not None and np.size(space[name]):
             number = np.full(space["np"], -1, np.intp)
             number[space["vertno"]] = np.arange(space["nuse"])
-            pairs = number[space[name]][:, [0, 1, 1, 2, 2, 0]].reshape(-1, 2)
-            pairs = pairs[(pairs >= 0).all(axis=1)]
+            pairs = triangle_sides(space[name], number)
             # The triangles of the full mesh do not join a sample of its points.
             if len(pairs) >= 2 * space["nuse"]:
                 return pairs

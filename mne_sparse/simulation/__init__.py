@@ -2,6 +2,7 @@
 
 from .evoked import Simulation, TrialSimulation, simulate_epochs, simulate_evoked
 from .experiments import simulate_auditory, simulate_visual
+from .patches import PatchSimulation, PrecisionRecall, mutual_incoherence, simulate_patches
 from .scoring import (
     detection_f1,
     localisation_error,
@@ -13,6 +14,8 @@ from .sources import Source
 from .template import make_forward, make_info, make_subject
 
 __all__ = [
+    "PatchSimulation",
+    "PrecisionRecall",
     "Simulation",
     "Source",
     "TrialSimulation",
@@ -21,10 +24,12 @@ __all__ = [
     "make_forward",
     "make_info",
     "make_subject",
+    "mutual_incoherence",
     "patch_overlap",
     "simulate_auditory",
     "simulate_epochs",
     "simulate_evoked",
+    "simulate_patches",
     "simulate_visual",
     "spatial_spread",
     "time_course_error",

@@ -1,4 +1,7 @@
-"""Solvers for sparse least squares: arrays in, arrays out."""
+"""Solvers for sparse least squares: arrays in, arrays out.
+
+The modules that Numba compiles, such as ``ward`` and ``lasso``, are imported by name.
+"""
 
 from .duality import duality_gap
 from .frame import GaborFrame

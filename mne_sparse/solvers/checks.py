@@ -29,6 +29,11 @@ def warn_not_converged(gap: float, tol: float, maxit: int) -> None:
     )
 
 
+def warn_inexact(gap: float) -> None:
+    """Say that an exact solver ended away from the minimum."""
+    _warn(f"A lasso stopped at a relative duality gap of {gap:.2g}. Raise the lowest alpha.")
+
+
 def warn_not_settled(n_steps: int) -> None:
     """Say that reweighting was still changing the estimate when it stopped."""
     _warn(

@@ -11,9 +11,9 @@ X = A - D'U - V, is the proximal operator of t phi. They are found one edge at a
 
 from dataclasses import dataclass
 
-import numba
 import numpy as np
 
+from .kernels import kernel
 from .penalties import Array, Indices
 
 # Over-relaxation spreads a flow across a patch in fewer sweeps.
@@ -85,7 +85,7 @@ class Flows:
         return max(t, float(np.sqrt(np.einsum("jc,jc->j", sinks, sinks).max())) / self.norm.rho)
 
 
-@numba.njit(cache=True, nogil=True, fastmath={"reassoc", "contract"})
+@kernel
 def _sweep(
     A: Array,
     U: Array,

@@ -14,8 +14,9 @@ def plot(result: object, **options: Any) -> Any:
 
     Parameters
     ----------
-    result : SourceFit | SourcePath | TrialFits | SourceStability | source estimate | list
-        What to draw. A list, such as the fits of several conditions, gives a list.
+    result : SourceFit | source estimate | StabilitySelection | list
+        Any result of this package. A list, such as the fits of several conditions,
+        gives a list.
     **options
         Passed to the viewer, such as ``subjects_dir`` and ``show``.
 

@@ -1,0 +1,31 @@
+"""The real fMRI data, for the benchmarks and the tests."""
+
+import numpy as np
+import pandas as pd
+from nilearn import image
+
+from .sample import FOLDER
+
+HAXBY, EMOTION = FOLDER.parent / "haxby_slice", FOLDER.parent / "emotion_maps"
+HAXBY_PEAKS = [(14, 15, 0), (14, 14, 0)]
+EMOTION_PEAK_MM = np.array([52, 24, 22])
+
+
+def read_haxby(categories=("face", "house")):
+    """Return those volumes, each run detrended and z-scored, with their labels and runs."""
+    table = pd.read_csv(HAXBY / "labels.txt", sep=" ", names=["label", "run"])
+    runs = [
+        image.clean_img(path, detrend=True, standardize="zscore_sample")
+        for path in sorted(HAXBY.glob("run-*_bold.nii.gz"))
+    ]
+    kept = table[table.label.isin(categories)]
+    volumes = image.iter_img(image.index_img(image.concat_imgs(runs), kept.index))
+    return list(volumes), kept.label.to_numpy(str), kept.run.to_numpy()
+
+
+def read_emotion():
+    return EMOTION / "contrasts.nii.gz", pd.read_csv(EMOTION / "behaviour.csv").X_RVLPFC
+
+
+def peak_voxel(img):
+    return tuple(map(int, np.unravel_index(img.get_fdata().argmax(), img.shape)))

@@ -1,0 +1,52 @@
+"""The score that a map must pass for a family-wise error, from the highest under permutation."""
+
+import numpy as np
+
+from ..hosts.messages import logger
+from ..resampling.permutations import permutations
+from ..solvers.penalties import Array, Indices
+from .ensemble import Ensemble
+from .targets import Target
+
+# A permutation that correlates with the target this much finds what the target finds.
+_NEAR_COPY = 0.95
+
+
+class PermutationTest:
+    """The test of one fit. It keeps the scores of its permutations for further levels."""
+
+    def __init__(self, ensemble: Ensemble, target: Target, groups: Indices, seed: int) -> None:
+        self.ensemble, self.target, self.groups, self.seed = ensemble, target, groups, seed
+        self._highest = np.empty(0)
+
+    def null_scores(self, level: float, count: int) -> Array:
+        """Return the highest score of up to ``count`` permutations, if that can reach the level."""
+        rng = np.random.default_rng(self.seed)
+        orders, scheme = permutations(self.target.values, self.groups, count, rng)
+        true = self.target.rows()
+        targets = np.reshape([self.target.rows(order) for order in orders], (-1, *true.shape))
+        n_copies = sum(_likeness(true, rows) > _NEAR_COPY for rows in targets)
+        if 1 + n_copies > level * (1 + len(orders)) * (1 + 1e-9):
+            raise ValueError(
+                f"Permuting {scheme} gives {len(orders)} other targets, {n_copies} of them near "
+                f"copies of y: too few for level={level}. If the samples are independent, such as "
+                "subjects, fit with groups=range(len(y)). Otherwise pass each volume's run as "
+                "groups, add runs, or raise n_permutations or the level."
+            )
+        if len(targets) > len(self._highest):
+            logger.info(f"Permuting {scheme}, {len(orders)} times.")
+            counts = self.ensemble.highest_counts(targets[len(self._highest) :])
+            self._highest = np.r_[self._highest, counts / self.ensemble.n_fits]
+        return self._highest[: len(targets)]
+
+
+def p_values(scores: Array, null_scores: Array) -> Array:
+    """Return the family-wise p-value of each score. The true target counts as a permutation."""
+    n_higher = len(null_scores) - np.searchsorted(np.sort(null_scores), scores)
+    return (1 + n_higher) / (1 + len(null_scores))
+
+
+def _likeness(true: Array, permuted: Array) -> float:
+    """Return how well the permuted rows match the true ones, in any order and sign."""
+    correlations = np.corrcoef(true, permuted)[: len(true), len(true) :]
+    return float(abs(correlations).max(axis=1).min())

@@ -1,0 +1,329 @@
+"""Randomized clustered stability selection, as a scikit-learn estimator."""
+
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike, NDArray
+from sklearn.base import BaseEstimator
+from sklearn.metrics import accuracy_score, r2_score
+from sklearn.utils import ClassifierTags, RegressorTags, Tags, check_random_state
+from sklearn.utils.metaestimators import available_if
+from sklearn.utils.validation import check_is_fitted
+
+from ..hosts.cleaning import Standardised, standardise
+from ..hosts.features import feature_space
+from ..hosts.messages import log_level, warn
+from ..resampling.groups import group_numbers, is_constant_in
+from ..solvers.penalties import Array, Indices
+from ..solvers.ward import as_graph
+from .clusters import cluster_table
+from .ensemble import METHODS, Ensemble, choose_lasso, count_of
+from .significance import PermutationTest, p_values
+from .targets import Target
+from .weights import refitted, unshrunk
+
+# By default, the level lets this many permutations pass, the true target among them.
+_PASSING = 5
+_MIN_SAMPLES = 4
+
+
+class StabilitySelection(BaseEstimator):
+    """Find the voxels that carry a target, and predict it from them.
+
+    Each resample takes part of the samples, scales each voxel at random, joins similar
+    neighbours into clusters, and fits lassos to those. A voxel's score is the share of all
+    lassos that select its cluster, and its weight is their mean.
+
+    Parameters
+    ----------
+    mask : Nilearn masker | image | path-like | None
+        What takes features from images. By default, all that is not background. The masker is
+        not changed. Its temporal steps apply to the training data only, run by run.
+    adjacency : sparse array, shape (n_features, n_features) | None
+        Which features are neighbours. Voxels and vertices have theirs from the mask.
+    task : "auto" | "regression" | "classification"
+        ``"auto"`` takes for classes any text, any two values, and integers that each occur at
+        least three times.
+    method : "auto" | "clustered" | "plain" | "bolasso"
+        ``"auto"`` is clustered if the features have neighbours, and plain stability selection
+        otherwise. Bolasso fits bootstraps, and refits the features with a score from 0.9.
+    n_clusters : "auto" | "cv" | int | sequence of int
+        The numbers of clusters to average over. ``"auto"`` halves the number of features four
+        times, and on while 400 remain. ``"cv"`` is the one number that predicts best.
+    alpha : "auto" | "cv" | float | sequence of float
+        The penalties to average over, as shares of the smallest that selects nothing.
+        ``"auto"`` is 0.4, 0.2 and 0.08, or for Bolasso ``"cv"``: the one that predicts best.
+    n_resamples : int | "auto"
+        ``"auto"`` is 50 for a whole brain and up to 200 for smaller data; for Bolasso, from 128.
+    n_jobs : int | None
+        The number of threads, as in joblib. It does not change the result.
+    random_state : int | numpy.random.RandomState | None
+        The seed of the resamples and the permutations.
+    verbose : bool | str | int | None
+        MNE's log level. At ``"info"``, long work shows its progress.
+
+    Attributes
+    ----------
+    scores_ : ndarray, shape (n_features,) or (n_classes, n_features)
+        The selection frequencies. More than two classes have a map each, against the rest.
+    coef_ : ndarray, in the shape of ``scores_``
+        The weights of the standardised features. With two classes, positive is ``classes_[1]``.
+    scores_img_, coef_img_ : image
+        The same as images, if the data were images.
+    intercept_ : float | ndarray, shape (n_classes,)
+        The decision for the mean of the training samples.
+    mean_, scale_ : ndarray, shape (n_features,)
+        The training statistics by which any sample is standardised.
+    classes_ : ndarray
+        The classes, in classification.
+    task_, method_, n_clusters_, alpha_, n_resamples_
+        What was used. Passing them back reproduces the fit.
+    gap_ : float
+        The largest relative duality gap of any lasso.
+    masker_ : Nilearn masker | None
+        The fitted masker, without its temporal steps.
+    """
+
+    def __init__(
+        self,
+        *,
+        mask: Any = None,
+        adjacency: Any = None,
+        task: str = "auto",
+        method: str = "auto",
+        n_clusters: Any = "auto",
+        alpha: Any = "auto",
+        n_resamples: int | str = "auto",
+        n_jobs: int | None = None,
+        random_state: int | np.random.RandomState | None = 0,
+        verbose: bool | str | int | None = None,
+    ) -> None:
+        self.mask, self.adjacency, self.task, self.method = mask, adjacency, task, method
+        self.n_clusters, self.alpha, self.n_resamples = n_clusters, alpha, n_resamples
+        self.n_jobs, self.random_state, self.verbose = n_jobs, random_state, verbose
+
+    def fit(
+        self, X: Any, y: ArrayLike, *, groups: ArrayLike | None = None, confounds: Any = None
+    ) -> Self:
+        """Score the features, and learn to predict.
+
+        Parameters
+        ----------
+        X : images | array-like, shape (n_samples, n_features)
+            A 4D image, a ``SurfaceImage``, a path, a list of such or of 3D images, or an array.
+        y : array-like, shape (n_samples,)
+            Numbers, or class labels.
+        groups : array-like, shape (n_samples,) | None
+            The run or the subject of each sample. Resamples and folds keep groups whole.
+            None stands for one run, in the order of time.
+        confounds : array-like | pandas.DataFrame | list | None
+            What to regress out of the training data, with a row for each sample; or a list with
+            one such for each 4D image.
+
+        Returns
+        -------
+        self : StabilitySelection
+            The fitted estimator.
+        """
+        for name in [name for name in vars(self) if name.endswith("_")]:
+            delattr(self, name)
+        with log_level(self.verbose):
+            data, target, numbers = self._read(X, y, groups, confounds)
+            self._learn(data, target, numbers)
+        return self
+
+    @property
+    def scores_img_(self) -> Any:
+        """The scores as an image."""
+        return self._image("scores_")
+
+    @property
+    def coef_img_(self) -> Any:
+        """The weights as an image."""
+        return self._image("coef_")
+
+    def threshold(self, level: float = 0.05, *, n_permutations: int | str = "auto") -> Any:
+        """Return the support: the scores that are significant over all features and classes.
+
+        The fit is repeated on permuted targets, with the same resamples and trees. Whole groups
+        are permuted if the target is constant in each; otherwise, within each group, whole blocks
+        if it comes in blocks, or else it is shifted in a circle.
+
+        Parameters
+        ----------
+        level : float
+            The family-wise error: how often a target unrelated to the data gives any support.
+        n_permutations : int | "auto"
+            ``"auto"`` is 99 at a level of 0.05 or above, and more in proportion below it. Their
+            scores are kept, so that another level needs no new fits.
+
+        Returns
+        -------
+        support : image | ndarray
+            The scores, with zero where they are not significant. An image if the data were images.
+        """
+        support = self.get_support(level, n_permutations=n_permutations)
+        return self._space.wrap(self.scores_ * support)
+
+    def get_support(
+        self, level: float = 0.05, *, n_permutations: int | str = "auto"
+    ) -> NDArray[np.bool_]:
+        """Tell which of ``scores_`` are significant, as in :meth:`threshold`."""
+        return self._p_values(level, n_permutations) <= level
+
+    def to_data_frame(
+        self, level: float | None = None, *, n_permutations: int | str = "auto"
+    ) -> pd.DataFrame:
+        """List the connected clusters of each map, the highest peak first.
+
+        Parameters
+        ----------
+        level : float | None
+            The family-wise error, as in :meth:`threshold`. None needs no permutations, and lists
+            what is above half of each map's highest score, significant or not.
+        n_permutations : int | "auto"
+            As in :meth:`threshold`.
+
+        Returns
+        -------
+        table : pandas.DataFrame
+            The peak's ``feature`` number, its ``x``, ``y``, ``z`` in mm and on a surface its
+            ``hemisphere`` and ``vertex``; its ``score``; the cluster's ``size`` in features; the
+            ``sign`` of the peak's weight; with a level, the peak's family-wise ``p``; and with
+            several maps, the ``class``.
+        """
+        check_is_fitted(self)
+        scores, weights = np.atleast_2d(self.scores_, self.coef_)
+        shown, p = scores > scores.max(axis=1, keepdims=True) / 2, None
+        if level is not None:
+            p = np.atleast_2d(self._p_values(level, n_permutations))
+            shown = p <= level
+        tables = [
+            cluster_table(*row, self._space) for row in zip(scores, weights, shown, strict=True)
+        ]
+        for k, table in enumerate(tables):
+            if p is not None:
+                table["p"] = p[k, table.feature]
+            if len(tables) > 1:
+                table.insert(0, "class", self.classes_[k])
+        return pd.concat(tables, ignore_index=True)
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        """Return the class or the value of each sample. Each is treated on its own."""
+        decisions = self._decide(X)
+        if self.task_ == "regression":
+            return decisions
+        return self.classes_[
+            (decisions > 0) * 1 if decisions.ndim == 1 else decisions.argmax(axis=1)
+        ]
+
+    @available_if(lambda self: self._task() != "regression")
+    def decision_function(self, X: Any) -> Array:
+        """Return each sample's decision for each class; with two, for ``classes_[1]``."""
+        return self._decide(X)
+
+    def score(self, X: Any, y: ArrayLike) -> float:
+        """Return the accuracy in classification, and R² in regression."""
+        predicted = self.predict(X)
+        return float((r2_score if self.task_ == "regression" else accuracy_score)(y, predicted))
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "scores_")
+
+    def __sklearn_clone__(self) -> Self:
+        # A clone of a masker would lose its fitted mask, and fitting never changes it.
+        copy = super().__sklearn_clone__()
+        copy.mask = self.mask
+        return copy
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.target_tags.required = True
+        if self._task() == "regression":
+            tags.estimator_type, tags.regressor_tags = "regressor", RegressorTags()
+        elif self._task() == "classification":
+            tags.estimator_type, tags.classifier_tags = "classifier", ClassifierTags()
+        return tags
+
+    def _read(
+        self, X: Any, y: ArrayLike, groups: ArrayLike | None, confounds: Any
+    ) -> tuple[Standardised, Target, Indices]:
+        self._space = feature_space(X, self.mask, self.adjacency)
+        raw = self._space.read(self, X, reset=True)
+        target, numbers = Target.of(y, self.task, len(raw)), group_numbers(groups, len(raw))
+        if len(raw) < _MIN_SAMPLES:
+            raise ValueError(f"{len(raw)} samples are too few to resample.")
+        # Such groups are subjects, not runs: centring each would remove the signal.
+        runs = 0 * numbers if is_constant_in(numbers, target.values) else numbers
+        return standardise(raw, self._space.cleaning, confounds, runs), target, numbers
+
+    def _learn(self, data: Standardised, target: Target, groups: Indices) -> None:
+        name, rows, graph = self._choose_method(), target.rows(), None
+        method = METHODS[name]
+        if name == "clustered":
+            graph = as_graph(self._space.adjacency, len(data.mean))[data.usable][:, data.usable]
+        n_resamples = count_of("n_resamples", self.n_resamples, method.resamples(*data.X.shape))
+        alpha = method.alpha if np.array_equal(self.alpha, "auto") else self.alpha
+        lasso = choose_lasso(data.X, graph, self.n_clusters, alpha, rows, groups, self.n_jobs)
+        seed, test_seed = check_random_state(self.random_state).randint(2**31, size=2)
+        ensemble = Ensemble(lasso, self.n_jobs)
+        tally = ensemble.fit(rows, groups, method, np.random.default_rng(seed).spawn(n_resamples))
+        scores = tally.counts / ensemble.n_fits
+        weights = refitted(data.X, rows, scores) if name == "bolasso" else tally.weights
+        maps = np.zeros((2, len(rows), len(data.mean)))
+        maps[:, :, data.usable] = scores, unshrunk(data.X, rows, weights)
+
+        self.scores_, self.coef_ = maps[:, 0] if len(rows) == 1 else maps
+        self.intercept_ = rows.mean() if len(rows) == 1 else rows.mean(axis=1)
+        self.mean_, self.scale_, self.gap_ = data.mean, data.scale, tally.gap
+        self.task_ = "regression" if target.classes is None else "classification"
+        if target.classes is not None:
+            self.classes_ = target.classes
+        self.method_, self.n_resamples_, self.masker_ = name, n_resamples, self._space.masker
+        self.n_clusters_, self.alpha_ = tuple(lasso.n_clusters), tuple(lasso.shares.tolist())
+        self._test = PermutationTest(ensemble, target, groups, test_seed)
+
+    def _task(self) -> str:
+        return getattr(self, "task_", self.task)
+
+    def _choose_method(self) -> str:
+        has_neighbours = self._space.adjacency is not None
+        if self.method not in ("auto", *METHODS):
+            raise ValueError(
+                f"method must be auto or one of {', '.join(METHODS)}, got {self.method!r}."
+            )
+        if self.method == "clustered" and not has_neighbours:
+            raise ValueError("Clustering needs to know the neighbours. Pass adjacency, or images.")
+        if self.method == "auto":
+            return "clustered" if has_neighbours else "plain"
+        return self.method
+
+    def _image(self, name: str) -> Any:
+        check_is_fitted(self)
+        if self.masker_ is None:
+            raise AttributeError(f"The model was fitted on an array, so it has only {name}.")
+        return self._space.wrap(getattr(self, name))
+
+    def _p_values(self, level: float, n_permutations: int | str) -> Array:
+        check_is_fitted(self)
+        if not 0 < level < 1:
+            raise ValueError(f"level is a family-wise error between 0 and 1, got {level!r}.")
+        default = round(_PASSING / min(level, 0.05)) - 1
+        with log_level(self.verbose):
+            null = self._test.null_scores(
+                level, count_of("n_permutations", n_permutations, default)
+            )
+        return p_values(self.scores_, null)
+
+    def _decide(self, X: Any) -> Array:
+        check_is_fitted(self)
+        used = np.flatnonzero(np.atleast_2d(self.coef_).any(axis=0))
+        data = (self._space.read(self, X)[:, used] - self.mean_[used]) / self.scale_[used]
+        if (missing := ~np.isfinite(data)).any():
+            warn(
+                f"{missing.any(axis=1).sum()} samples are NaN in {missing.any(axis=0).sum()} "
+                "features that the model uses. The training mean stands in for them."
+            )
+            data[missing] = 0.0
+        return data @ self.coef_[..., used].T + self.intercept_

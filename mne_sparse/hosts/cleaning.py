@@ -1,0 +1,166 @@
+"""From masked samples to standardised features, with the statistics to repeat it on new ones."""
+
+from dataclasses import dataclass, field
+from os import PathLike
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from nilearn.signal import clean, high_variance_confounds
+from numpy.typing import NDArray
+
+from .messages import logger, warn
+
+Matrix = NDArray[Any]
+
+_FILTERS = ("detrend", "low_pass", "high_pass")
+_CHUNK_VALUES = 2**19
+# What cleaning leaves of a feature is rounding if it is under this share of its variation.
+_ROUNDING = 1e-6
+
+
+class Stretch(NamedTuple):
+    """Which samples are cleaned together, and their confounds."""
+
+    samples: NDArray[np.bool_]
+    confounds: Any
+
+
+@dataclass(frozen=True)
+class Cleaning:
+    """A masker's temporal steps: the options of :func:`nilearn.signal.clean`, and its own."""
+
+    options: dict[str, Any] = field(default_factory=dict)
+    standardize: bool = False
+    high_variance: bool = False
+    runs: Any = None
+    lengths: tuple[int, ...] = ()
+
+    @classmethod
+    def take_from(cls, masker: Any, lengths: list[int]) -> "Cleaning":
+        """Read a masker's temporal steps and turn them off. ``lengths`` are those of the images."""
+        given = masker.get_params()
+        options = {name: given[name] for name in _FILTERS if given.get(name)}
+        if options:
+            options |= {"t_r": given["t_r"]} | (given.get("clean_args") or {})
+        off = dict.fromkeys(("standardize", "low_pass", "high_pass", "runs", "clean_args"))
+        off |= {"detrend": False, "high_variance_confounds": False}
+        masker.set_params(**{name: off[name] for name in off if name in given})
+        standardize, high_variance = bool(given["standardize"]), given["high_variance_confounds"]
+        return cls(options, standardize, high_variance, given.get("runs"), tuple(lengths))
+
+    def stretches(self, groups: Matrix, confounds: Any) -> list[Stretch]:
+        """Return the stretches that are cleaned on their own; none if there is nothing to do."""
+        images = np.repeat(np.arange(len(self.lengths)), self.lengths)
+        if isinstance(confounds, list) and len(confounds) == len(self.lengths) < len(images):
+            return [
+                Stretch(images == k, _confounds_table(own, self.lengths[k]))
+                for k, own in enumerate(confounds)
+            ]
+        if self.runs is not None and len(self.runs) == len(groups):
+            runs = np.asarray(self.runs)
+        elif self.runs is not None and not groups.any():
+            raise ValueError(
+                f"The masker has runs for {len(self.runs)} volumes, but the images hold "
+                f"{len(groups)}. Pass the runs to fit as groups, which follow any subset."
+            )
+        elif self.runs is not None or self.options:
+            runs = groups if groups.any() or min(self.lengths) == 1 else images
+        elif confounds is not None or self.high_variance:
+            runs = np.zeros_like(groups)
+        else:
+            return []
+        table = None if confounds is None else _confounds_table(confounds, len(groups))
+        return [
+            Stretch(runs == k, None if table is None else table[runs == k]) for k in np.unique(runs)
+        ]
+
+
+@dataclass(frozen=True)
+class Standardised:
+    """The usable features, each a row of X with unit variance, and every feature's statistics."""
+
+    X: NDArray[np.float32]
+    usable: NDArray[np.intp]
+    mean: Matrix
+    scale: Matrix
+
+
+def standardise(data: Matrix, cleaning: Cleaning, confounds: Any, groups: Matrix) -> Standardised:
+    """Clean and standardise (samples, features), leaving out missing and constant features."""
+    highest, lowest = data.max(axis=0), data.min(axis=0)
+    finite = np.isfinite(highest) & np.isfinite(lowest)
+    usable = np.flatnonzero(finite & (highest > lowest))
+    _report(len(finite), int(np.sum(~finite)), len(usable))
+    stretches = cleaning.stretches(groups, confounds)
+    if cleaning.high_variance:
+        stretches = [_with_high_variance(stretch, data, usable) for stretch in stretches]
+    X, n_kept = np.empty((len(usable), len(data)), np.float32), 0
+    mean, scale = np.zeros(len(finite)), np.zeros(len(finite))
+    for features in np.array_split(usable, 1 + X.size // _CHUNK_VALUES):
+        chunk = data.take(features, axis=1).astype(float)
+        mean[features] = chunk.mean(axis=0)
+        chunk -= mean[features]
+        unit = chunk.std(axis=0)
+        chunk /= unit
+        spread = _clean(chunk, cleaning, stretches) if stretches else np.ones(len(features))
+        kept = spread > _ROUNDING
+        scale[features] = unit * spread * kept
+        X[n_kept : n_kept + kept.sum()] = chunk.T[kept]
+        n_kept += kept.sum()
+    if not n_kept:
+        raise ValueError(
+            "Nothing is left of the data after cleaning. Use fewer confounds, or longer runs."
+        )
+    return Standardised(X[:n_kept], np.flatnonzero(scale), mean, np.where(scale, scale, 1.0))
+
+
+def _report(n_features: int, n_missing: int, n_usable: int) -> None:
+    if not n_usable:
+        raise ValueError(
+            f"None of the {n_features} features varies and is finite in all samples. Check that "
+            "the mask lies on the images (their affines may differ), and that no sample is all NaN."
+        )
+    if n_missing:
+        warn(f"Leaving out {n_missing} of {n_features} features, which are NaN in some samples.")
+    if n_constant := n_features - n_missing - n_usable:
+        message = f"Leaving out {n_constant} of {n_features} features, which are constant."
+        if n_constant > n_usable:
+            warn(f"{message} Check that the mask lies on the images.")
+        else:
+            logger.info(message)
+
+
+def _confounds_table(confounds: Any, n_samples: int) -> Matrix:
+    if isinstance(confounds, str | PathLike):
+        raise TypeError(
+            "confounds is a path. Read the columns that you want with pandas, or with "
+            "nilearn.interfaces.fmriprep.load_confounds."
+        )
+    table = pd.DataFrame(confounds)
+    if len(table) != n_samples:
+        raise ValueError(f"confounds has {len(table)} rows, but there are {n_samples} samples.")
+    if len(missing := table.columns[table.isna().any()]):
+        raise ValueError(f"The confound {missing[0]!r} has NaN. Fill it, or leave that column out.")
+    return pd.get_dummies(table, drop_first=True).to_numpy(float)
+
+
+def _with_high_variance(stretch: Stretch, data: Matrix, usable: Matrix) -> Stretch:
+    found = high_variance_confounds(data[np.ix_(stretch.samples, usable)])
+    both = found if stretch.confounds is None else np.hstack([stretch.confounds, found])
+    return Stretch(stretch.samples, both)
+
+
+def _clean(chunk: Matrix, cleaning: Cleaning, stretches: list[Stretch]) -> Matrix:
+    """Clean the features in place, to unit variance; return the deviation that cleaning left."""
+    options = {"detrend": False, "standardize": None} | cleaning.options
+    squares = np.zeros(chunk.shape[1])
+    for samples, confounds in stretches:
+        part = clean(chunk[samples] - chunk[samples].mean(axis=0), confounds=confounds, **options)
+        part -= part.mean(axis=0)
+        squares += np.sum(part**2, axis=0)
+        chunk[samples] = (
+            part / np.maximum(part.std(axis=0), _ROUNDING) if cleaning.standardize else part
+        )
+    chunk /= np.maximum(chunk.std(axis=0), _ROUNDING)
+    return np.sqrt(squares / len(chunk))

@@ -1,0 +1,100 @@
+"""Volume and surface images, read a few samples at a time."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from os import PathLike
+from typing import Any, NamedTuple
+
+import nibabel as nib
+import numpy as np
+import pandas as pd
+from nibabel.spatialimages import SpatialImage
+from nilearn.surface import SurfaceImage
+from numpy.typing import NDArray
+
+_IMAGE = str, PathLike, SpatialImage, SurfaceImage
+# Maskers copy what they are given several times, and each call has a cost of its own.
+_SLAB_VALUES = 2**24
+
+
+class Slab(NamedTuple):
+    """Samples along the last axis, and what makes an image of such values."""
+
+    values: NDArray[Any]
+    to_image: Callable[[NDArray[Any]], Any]
+
+
+def holds_images(data: object) -> bool:
+    """Tell whether the data are an image, a path, or a collection of such."""
+    if isinstance(data, list | tuple | pd.Series | np.ndarray) and getattr(data, "ndim", 1) == 1:
+        data = next(iter(data), None)
+    return isinstance(data, _IMAGE)
+
+
+class Images:
+    """The samples of an image, a path or a collection of such, in order."""
+
+    def __init__(self, data: Any) -> None:
+        is_one = isinstance(data, _IMAGE)
+        self._items = [data] if is_one else list(data)
+        self.on_surface = isinstance(self._items[0], SurfaceImage)
+        #: The number of samples in each image.
+        self.lengths = [self._length(item) for item in self._items]
+
+    def slabs(self) -> Iterator[Slab]:
+        """Yield the samples, joining small images that share a grid and splitting large ones."""
+        waiting: list[Slab] = []
+        space, size = None, 0
+        for item in self._items:
+            for own_space, slab in _surface_slabs(item) if self.on_surface else _volume_slabs(item):
+                if waiting and (own_space != space or size + slab.values.size > _SLAB_VALUES):
+                    yield _joined(waiting)
+                    waiting, size = [], 0
+                waiting.append(slab)
+                space, size = own_space, size + slab.values.size
+        yield _joined(waiting)
+
+    def _length(self, item: Any) -> int:
+        if isinstance(item, SurfaceImage) != self.on_surface or not holds_images(item):
+            raise TypeError(
+                "The images must be all volumes (Nifti images or paths) or all SurfaceImage, "
+                f"but one is a {type(item).__name__}."
+            )
+        shape, n_spatial = _opened(item).shape, 1 if self.on_surface else 3
+        if len(shape) - n_spatial not in (0, 1):
+            raise ValueError(f"An image has the shape {shape}. Volumes must be 3D or 4D.")
+        return int(np.prod(shape[n_spatial:]))
+
+
+def _opened(item: Any, **options: Any) -> Any:
+    return nib.load(item, **options) if isinstance(item, str | PathLike) else item
+
+
+def _volume_slabs(item: Any) -> Iterator[tuple[object, Slab]]:
+    # A compressed file that stays open is not unpacked from its start for each slab.
+    image = _opened(item, keep_file_open=True)
+    grid = image.shape[:3]
+    space, to_image = (grid, image.affine.tobytes()), partial(nib.Nifti1Image, affine=image.affine)
+    step = max(_SLAB_VALUES // int(np.prod(grid)), 1)
+    starts = range(0, image.shape[3], step) if image.ndim == 4 else [None]
+    for start in starts:
+        values = image.dataobj[..., None if start is None else slice(start, start + step)]
+        yield space, Slab(np.asarray(values, np.float32), to_image)
+
+
+def _surface_slabs(image: SurfaceImage) -> Iterator[tuple[object, Slab]]:
+    sizes = {name: len(part) for name, part in image.data.parts.items()}
+
+    def to_image(values: NDArray[Any]) -> SurfaceImage:
+        parts = np.split(values, np.cumsum(list(sizes.values()))[:-1])
+        return SurfaceImage(image.mesh, dict(zip(sizes, parts, strict=True)))
+
+    values = np.concatenate(list(image.data.parts.values()), dtype=np.float32)
+    yield sizes, Slab(values.reshape(len(values), -1), to_image)
+
+
+def _joined(slabs: list[Slab]) -> Slab:
+    if len(slabs) == 1:
+        return slabs[0]
+    # Transposed, each sample is one block of memory.
+    return Slab(np.concatenate([slab.values.T for slab in slabs]).T, slabs[0].to_image)

@@ -1,0 +1,127 @@
+"""Lassos on the clusters of perturbed data, and how often they select each feature.
+
+X has a standardised feature in each row. A draw takes some of its samples and scales each feature
+at random; Ward's tree of that data gives the clusters at every scale. A draw does not depend on
+the target, so it serves any number of targets.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from .lasso import Features, LassoPath, lasso_path
+from .penalties import Array, Indices
+from .ward import Nodes, cut, merge
+
+Single = NDArray[np.float32]
+
+# No cluster grows past this multiple of the mean size at the coarsest scale. In data with little
+# smoothness, the features that were scaled down would otherwise all end up in one.
+_LARGEST = 8
+
+
+class Draw(NamedTuple):
+    """The samples, the factor of each feature, and the merges of Ward's tree."""
+
+    samples: Indices
+    factors: Single
+    children: Nodes
+
+
+class Scale(NamedTuple):
+    """The clusters at one scale: each feature's cluster, its weight in it, and their means."""
+
+    labels: Nodes
+    weights: Array
+    means: Single
+
+
+class Tally(NamedTuple):
+    """For each target and feature, the number of lassos that select it, and its mean weight."""
+
+    counts: Features
+    weights: Features
+    gap: float
+
+
+@dataclass(frozen=True)
+class ClusteredLasso:
+    """The fits at ``n_clusters`` and at ``shares`` of the largest penalty, both falling."""
+
+    X: Single
+    graph: sparse.csr_array
+    n_clusters: Sequence[int]
+    shares: Array
+
+    def draw(self, samples: Indices, factors: Single) -> Draw:
+        """Cluster the perturbed data."""
+        n_features, fewest = len(self.X), self.n_clusters[-1]
+        if fewest >= n_features:
+            return Draw(samples, factors, np.empty((0, 2), np.int32))
+        points = self.X.take(samples, axis=1)
+        points *= factors[:, None]
+        largest = _LARGEST * n_features // fewest
+        return Draw(samples, factors, merge(points, self.graph, fewest, largest))
+
+    def scales(self, draw: Draw) -> Iterator[Scale]:
+        """Yield the clusters at each scale, with their means in all samples."""
+        n_features, means = len(self.X), self.X
+        finer: Features = np.arange(n_features)
+        totals: Features = draw.factors
+        for count in self.n_clusters:
+            labels, parents = cut(draw.children, n_features, count), np.empty(len(means), np.intp)
+            parents[finer], sizes = labels, np.bincount(labels)
+            shares = (totals / sizes[parents]).astype(np.float32)
+            means = sparse.csr_array((shares, (parents, np.arange(len(means))))) @ means
+            yield Scale(labels, draw.factors / sizes[labels], means)
+            finer, totals = labels, sizes
+
+    def paths(self, scale: Scale, samples: Indices, targets: Array) -> Iterator[LassoPath]:
+        """Yield the path of each target, with an intercept."""
+        centred = scale.means.take(samples, axis=1)
+        centred -= centred.mean(axis=1, keepdims=True)
+        for y in targets.take(samples, axis=1):
+            # Rounding must not turn a constant target into a signal.
+            yield lasso_path(centred, (y - y.mean()) * (np.ptp(y) > 0), self.shares)
+
+    def tally(self, draw: Draw, targets: Array) -> Tally:
+        """Average one draw's lassos over scales and penalties."""
+        counts, weights = np.zeros((2, len(targets), len(self.X)), np.float32)
+        gap, n_fits = 0.0, len(self.n_clusters) * len(self.shares)
+        for scale in self.scales(draw):
+            for row, path in enumerate(self.paths(scale, draw.samples, targets)):
+                counts[row] += _by_feature(scale, path)
+                weights[row] += _by_feature(scale, path, path.weights) * scale.weights
+                gap = max(gap, path.gaps.max())
+        return Tally(counts, weights / n_fits, gap)
+
+    def highest_counts(self, draws: Sequence[Draw], targets: Array) -> tuple[Indices, float]:
+        """Return each target's highest count over all draws, and the largest gap."""
+        counts, gap = np.zeros((len(targets), len(self.X)), np.int32), 0.0
+        for draw in draws:
+            for scale in self.scales(draw):
+                for row, path in enumerate(self.paths(scale, draw.samples, targets)):
+                    counts[row] += _by_feature(scale, path)
+                    gap = max(gap, path.gaps.max())
+        return counts.max(axis=1), gap
+
+    def errors(self, draw: Draw, held_out: Indices, targets: Array) -> Array:
+        """Return the squared error on held-out samples, for each scale and penalty."""
+        errors = np.zeros((len(self.n_clusters), len(self.shares)))
+        for row, scale in zip(errors, self.scales(draw), strict=True):
+            for y, path in zip(targets, self.paths(scale, draw.samples, targets), strict=True):
+                fits = np.zeros((len(self.shares), len(y)))
+                np.add.at(fits, path.penalties, path.weights[:, None] * scale.means[path.features])
+                misses = y - fits
+                misses -= misses[:, draw.samples].mean(axis=1, keepdims=True)
+                row += np.sum(misses[:, held_out] ** 2, axis=1)
+        return errors
+
+
+def _by_feature(scale: Scale, path: LassoPath, values: Array | None = None) -> Features:
+    """Add up values, by default ones, over the penalties, and give each feature its cluster's."""
+    return np.bincount(path.features, values, len(scale.means)).take(scale.labels)

@@ -1,0 +1,29 @@
+from itertools import compress
+
+import numpy as np
+import pytest
+from sklearn.model_selection import LeaveOneGroupOut, cross_val_score
+
+from benchmarks import fmri
+from mne_sparse.decoding import StabilitySelection
+
+pytestmark = pytest.mark.usefixtures("real_data")
+
+
+def test_face_against_house():
+    imgs, y, runs = fmri.read_haxby()
+    model = StabilitySelection(mask=fmri.HAXBY / "mask.nii.gz")
+    assert fmri.peak_voxel(model.fit(imgs, y, groups=runs).scores_img_) in fmri.HAXBY_PEAKS
+    cv = {"groups": runs, "cv": LeaveOneGroupOut(), "params": {"groups": runs}}
+    assert cross_val_score(model, imgs, y, **cv).mean() >= 0.95
+    halves = [
+        model.fit(list(compress(imgs, half)), y[half], groups=runs[half]).scores_
+        for half in (runs < 6, runs >= 6)
+    ]
+    assert np.corrcoef(halves)[0, 1] >= 0.75
+
+
+def test_the_emotion_maps_peak_where_the_target_was_read():
+    model = StabilitySelection(mask=fmri.EMOTION / "mask.nii.gz").fit(*fmri.read_emotion())
+    peak = model.to_data_frame().iloc[0]
+    assert np.linalg.norm(peak[["x", "y", "z"]] - fmri.EMOTION_PEAK_MM) <= 8

@@ -1,0 +1,178 @@
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.feature_selection import f_regression
+from sklearn.model_selection import cross_val_score
+from sklearn.utils.estimator_checks import check_estimator
+
+from benchmarks.accuracy_decoding import null_data, small_plane
+from mne_sparse import simulation
+from mne_sparse.decoding import StabilitySelection, ensemble
+
+
+def decoder(made, **options):
+    return StabilitySelection(**{"adjacency": made.adjacency, "n_resamples": 20} | options)
+
+
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+@pytest.mark.parametrize("task", ["auto", "regression", "classification"])
+def test_scikit_learns_checks(task):
+    excused = {"check_estimators_pickle": "It puts NaN in every feature, which leaves none."}
+    model = StabilitySelection(task=task, n_resamples=8)
+    assert len(check_estimator(model, expected_failed_checks=excused, on_skip=None)) > 30
+
+
+def test_defaults_recover_patches_better_than_the_f_test():
+    rows = []
+    for side, smoothing in ((2, 2), (4, 1), (4, 4), (8, 2)):
+        made = simulation.simulate_patches(side=side, n_patches=64 // side**2, smoothing=smoothing)
+        model = StabilitySelection(adjacency=made.adjacency).fit(made.X, made.y)
+        maps = model.scores_, f_regression(made.X, made.y)[0]
+        rows.append([made.precision_recall(one).average_precision for one in maps])
+        assert model.gap_ < 1e-6 and 0 <= model.scores_.min() < model.scores_.max() <= 1
+    ours, plain = np.transpose(rows)
+    assert np.mean(ours - plain) >= 0.08 and min(ours - plain) > -0.05
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{}, {"method": "plain"}, {"method": "bolasso"}, {"n_clusters": "cv", "alpha": "cv"}],
+    ids=str,
+)
+def test_each_method_finds_the_patch_and_its_resolved_options_reproduce_it(patches, options):
+    model = decoder(patches, **options).fit(patches.X, patches.y)
+    assert patches.weights[model.scores_.argmax()] and model.score(patches.X, patches.y) > 0.4
+    names = "task", "method", "n_clusters", "alpha", "n_resamples"
+    again = decoder(patches, n_jobs=2, **{name: getattr(model, name + "_") for name in names})
+    np.testing.assert_array_equal(again.fit(patches.X, patches.y).scores_, model.scores_)
+    np.testing.assert_array_equal(again.predict(patches.X), model.predict(patches.X))
+
+
+def test_bolasso_refits_exactly_the_true_features():
+    rng = np.random.default_rng(0)
+    X = rng.standard_normal((300, 20)) * rng.uniform(1, 5, 20) + 7
+    y = X[:, 3] - 2 * X[:, 11] + rng.standard_normal(300)
+    model = StabilitySelection(method="bolasso", alpha=0.05).fit(X, y)
+    assert np.flatnonzero(model.coef_).tolist() == [3, 11]
+    design = np.c_[X[:, [3, 11]], np.ones(300)]
+    np.testing.assert_allclose(model.predict(X), design @ np.linalg.lstsq(design, y)[0], atol=1e-4)
+
+
+def test_cross_validation_prefers_large_clusters_for_large_patches():
+    small, large = (
+        decoder(made, n_clusters="cv", alpha="cv", n_resamples=1).fit(made.X, made.y).n_clusters_
+        for made in (simulation.simulate_patches(side=n, n_patches=2, smoothing=1) for n in (1, 12))
+    )
+    assert len(small) == 1 and small[0] >= 4 * large[0]
+
+
+def test_it_predicts_numbers_and_classes_in_cross_validation(patches):
+    assert cross_val_score(decoder(patches), patches.X, patches.y, cv=3).mean() > 0.55
+    labels = np.where(patches.y > np.quantile(patches.y, 0.7), "house", "face")
+    assert cross_val_score(decoder(patches), patches.X, labels, cv=3).mean() > 0.75
+    assert (
+        cross_val_score(decoder(patches), patches.X, labels, cv=3, scoring="roc_auc").mean() > 0.8
+    )
+
+
+def test_each_class_has_its_own_map(patches):
+    labels, X = pd.Series(["cat", "dog", "$eel"] * 32, dtype="category"), patches.X.copy()
+    for name, voxel in (("cat", 10), ("dog", 200), ("$eel", 400)):
+        X[labels == name, voxel : voxel + 2] += 4
+    model = decoder(patches).fit(X[:72], labels[:72], groups=range(72))
+    assert model.classes_.tolist() == ["$eel", "cat", "dog"]
+    assert (model.scores_.argmax(axis=1) // 2 * 2).tolist() == [400, 10, 200]
+    assert model.score(X[72:], labels[72:]) > 0.9 and model.decision_function(X).shape == (96, 3)
+    table = model.to_data_frame().groupby("class").head(1)
+    assert table["class"].tolist() == ["$eel", "cat", "dog"] and (table.sign == 1).all()
+
+
+@pytest.mark.parametrize(
+    ("y", "task"),
+    [
+        (np.arange(96) % 3, "classification"),
+        (np.arange(96) % 2 * 1.5, "classification"),
+        (np.arange(96) % 2 == 0, "classification"),
+        (np.arange(96) % 3 * 1.0, "regression"),
+        (np.arange(96) % 40, "regression"),
+    ],
+)
+def test_the_task_follows_the_target(patches, y, task):
+    assert decoder(patches, n_resamples=1).fit(patches.X, y).task_ == task
+
+
+def test_the_support_is_the_patch_and_further_levels_need_no_fits(patches, monkeypatch):
+    model = decoder(patches).fit(patches.X, patches.y, groups=range(96))
+    support, table = model.threshold() > 0, model.to_data_frame(0.05)
+    assert support.any() and np.mean(patches.weights[support] != 0) > 0.8
+    assert table["size"].sum() == support.sum() and table.p[0] == 0.01
+    monkeypatch.setattr(ensemble.Ensemble, "highest_counts", None)
+    assert (model.get_support(0.3) >= support).all()
+
+
+def test_a_permutation_scores_as_a_new_fit_of_that_target(patches):
+    model, y = decoder(patches).fit(patches.X, patches.y), np.roll(patches.y, 30)
+    inner = model._test.ensemble
+    expected = decoder(patches).fit(patches.X, y).scores_.max()
+    assert inner.highest_counts(y[None, None])[0] / inner.n_fits == expected
+
+
+def test_an_unrelated_block_design_seldom_gives_a_support():
+    found = []
+    for seed in range(15):
+        X, y, runs, adjacency = null_data("blocks in 4 runs", seed, small_plane())
+        model = StabilitySelection(adjacency=adjacency, n_resamples=5).fit(X, y, groups=runs)
+        found.append(model.get_support(n_permutations=19).any())
+    assert sum(found) <= 2
+
+
+def test_a_design_with_too_few_permutations_is_refused(patches):
+    model = decoder(patches, n_resamples=2)
+    for y in (np.arange(96) // 48, np.sin(np.arange(96) * np.pi / 4)):
+        with pytest.raises(ValueError, match=r"groups=range\(len\(y\)\)"):
+            model.fit(patches.X, y).threshold()
+    with pytest.raises(ValueError, match="between 0 and 1"):
+        model.threshold(5)
+
+
+def test_an_inexact_lasso_is_reported(patches, monkeypatch):
+    monkeypatch.setattr(ensemble, "TOL", -1.0)
+    with pytest.warns(ConvergenceWarning, match="duality gap"):
+        decoder(patches, n_resamples=1).fit(patches.X, patches.y)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"alpha": 2.0}, "alpha must"),
+        ({"alpha": "best"}, "alpha must"),
+        ({"n_clusters": 0.5}, "n_clusters must"),
+        ({"n_resamples": 0}, "n_resamples must"),
+        ({"method": "ward"}, "method must"),
+        ({"task": "ranking"}, "task must"),
+        ({"task": "classification"}, "continuous"),
+        ({"method": "clustered", "adjacency": None}, "Pass adjacency"),
+        ({"adjacency": np.eye(3)}, "a row and a column for each"),
+        ({"mask": "mask.nii"}, "A mask needs images"),
+    ],
+    ids=str,
+)
+def test_bad_options_name_their_cause(patches, options, message):
+    with pytest.raises(ValueError, match=message):
+        decoder(patches, **options).fit(patches.X, patches.y)
+
+
+@pytest.mark.parametrize(
+    ("y", "message"),
+    [
+        (np.ones(96), "nothing to decode"),
+        (np.arange(90.0), "90 values, but the data hold 96"),
+        (np.r_[1, np.nan, np.arange(94)], "for sample 1"),
+        (["a", None] * 48, "for sample 1"),
+        (np.arange(96).astype(str), "read as text"),
+    ],
+)
+def test_bad_targets_name_their_cause(patches, y, message):
+    with pytest.raises(ValueError, match=message):
+        decoder(patches).fit(patches.X, y)
