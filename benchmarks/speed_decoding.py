@@ -27,7 +27,7 @@ made = simulation.simulate_patches()
 imgs = made.imgs
 start = perf_counter()
 from mne_sparse.decoding import StabilitySelection
-StabilitySelection(mask=made.mask_img).fit(imgs, made.y)
+StabilitySelection(mask=made.mask_img, verbose="error").fit(imgs, made.y)
 print(perf_counter() - start)
 """
 
@@ -112,7 +112,7 @@ def calls():
 
 def scaling():
     rows, brain = [], datasets.load_mni152_brain_mask(2)
-    for n_voxels in (23_000, 230_000):
+    for n_voxels in (23_000, 57_500, 230_000):
         inside = np.asarray(brain.dataobj).ravel() != 0
         inside[np.flatnonzero(inside)[n_voxels:]] = False
         mask = nib.Nifti1Image(inside.reshape(brain.shape).astype(np.uint8), brain.affine)

@@ -50,8 +50,8 @@ _BATCH, _BATCH_VALUES = 25, 2**24
 class Ensemble:
     """The draws of one fit, kept so that permuted targets can use their trees."""
 
-    def __init__(self, lasso: ClusteredLasso, n_jobs: int | None) -> None:
-        self.lasso, self.n_jobs = lasso, n_jobs
+    def __init__(self, lasso: ClusteredLasso) -> None:
+        self.lasso = lasso
         self.draws: list[Draw] = []
 
     @property
@@ -60,7 +60,12 @@ class Ensemble:
         return len(self.draws) * len(self.lasso.n_clusters) * len(self.lasso.shares)
 
     def fit(
-        self, targets: Array, groups: Indices, method: Method, seeds: list[np.random.Generator]
+        self,
+        targets: Array,
+        groups: Indices,
+        method: Method,
+        seeds: list[np.random.Generator],
+        n_jobs: int | None,
     ) -> Tally:
         """Make a draw from each seed, and add up their tallies."""
 
@@ -69,7 +74,7 @@ class Ensemble:
             draw = self.lasso.draw(subsample(groups, method.share, rng), factors)
             return draw, self.lasso.tally(draw, targets)
 
-        results = parallel_map(run, seeds, n_jobs=self.n_jobs, description="Resamples")
+        results = parallel_map(run, seeds, n_jobs=n_jobs, description="Resamples")
         self.draws = [draw for draw, _ in results]
         counts, weights, gaps = zip(*(tally for _, tally in results), strict=True)
         if not any(count.any() for count in counts):
@@ -80,13 +85,13 @@ class Ensemble:
         start = np.zeros(counts[0].shape)
         return Tally(sum(counts, start), sum(weights, start) / len(seeds), _checked(gaps))
 
-    def highest_counts(self, targets: Array) -> Indices:
+    def highest_counts(self, targets: Array, n_jobs: int | None) -> Indices:
         """Return the highest count of each of these (permutations, maps, samples)."""
         rows = targets.reshape(-1, targets.shape[-1])
         size = np.clip(_BATCH_VALUES // len(self.lasso.X), 1, _BATCH)
         batches = np.array_split(rows, -(-len(rows) // size))
         run = partial(self.lasso.highest_counts, self.draws)
-        results = parallel_map(run, batches, n_jobs=self.n_jobs, description="Permutations")
+        results = parallel_map(run, batches, n_jobs=n_jobs, description="Permutations")
         counts, gaps = zip(*results, strict=True)
         _checked(gaps)
         return np.concatenate(counts).reshape(targets.shape[:2]).max(axis=1)

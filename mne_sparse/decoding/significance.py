@@ -19,7 +19,7 @@ class PermutationTest:
         self.ensemble, self.target, self.groups, self.seed = ensemble, target, groups, seed
         self._highest = np.empty(0)
 
-    def null_scores(self, level: float, count: int) -> Array:
+    def null_scores(self, level: float, count: int, n_jobs: int | None) -> Array:
         """Return the highest score of up to ``count`` permutations, if that can reach the level."""
         rng = np.random.default_rng(self.seed)
         orders, scheme = permutations(self.target.values, self.groups, count, rng)
@@ -35,7 +35,7 @@ class PermutationTest:
             )
         if len(targets) > len(self._highest):
             logger.info(f"Permuting {scheme}, {len(orders)} times.")
-            counts = self.ensemble.highest_counts(targets[len(self._highest) :])
+            counts = self.ensemble.highest_counts(targets[len(self._highest) :], n_jobs)
             self._highest = np.r_[self._highest, counts / self.ensemble.n_fits]
         return self._highest[: len(targets)]
 

@@ -267,8 +267,8 @@ class StabilitySelection(BaseEstimator):
         alpha = method.alpha if np.array_equal(self.alpha, "auto") else self.alpha
         lasso = choose_lasso(data.X, graph, self.n_clusters, alpha, rows, groups, self.n_jobs)
         seed, test_seed = check_random_state(self.random_state).randint(2**31, size=2)
-        ensemble = Ensemble(lasso, self.n_jobs)
-        tally = ensemble.fit(rows, groups, method, np.random.default_rng(seed).spawn(n_resamples))
+        ensemble, seeds = Ensemble(lasso), np.random.default_rng(seed).spawn(n_resamples)
+        tally = ensemble.fit(rows, groups, method, seeds, self.n_jobs)
         scores = tally.counts / ensemble.n_fits
         weights = refitted(data.X, rows, scores) if name == "bolasso" else tally.weights
         maps = np.zeros((2, len(rows), len(data.mean)))
@@ -309,11 +309,9 @@ class StabilitySelection(BaseEstimator):
         check_is_fitted(self)
         if not 0 < level < 1:
             raise ValueError(f"level is a family-wise error between 0 and 1, got {level!r}.")
-        default = round(_PASSING / min(level, 0.05)) - 1
+        count = count_of("n_permutations", n_permutations, round(_PASSING / min(level, 0.05)) - 1)
         with log_level(self.verbose):
-            null = self._test.null_scores(
-                level, count_of("n_permutations", n_permutations, default)
-            )
+            null = self._test.null_scores(level, count, self.n_jobs)
         return p_values(self.scores_, null)
 
     def _decide(self, X: Any) -> Array:

@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
+from .kernels import kernel
 from .lasso import Features, LassoPath, lasso_path
 from .penalties import Array, Indices
 from .ward import Nodes, cut, merge
@@ -22,6 +23,7 @@ Single = NDArray[np.float32]
 # No cluster grows past this multiple of the mean size at the coarsest scale. In data with little
 # smoothness, the features that were scaled down would otherwise all end up in one.
 _LARGEST = 8
+_NO_SAMPLES = np.empty(0, np.intp)
 
 
 class Draw(NamedTuple):
@@ -67,26 +69,31 @@ class ClusteredLasso:
         largest = _LARGEST * n_features // fewest
         return Draw(samples, factors, merge(points, self.graph, fewest, largest))
 
-    def scales(self, draw: Draw) -> Iterator[Scale]:
-        """Yield the clusters at each scale, with their means in all samples."""
+    def scales(self, draw: Draw, held_out: Indices = _NO_SAMPLES) -> Iterator[Scale]:
+        """Yield the clusters at each scale.
+
+        Their means are over the draw's samples and then those held out, centred on the former.
+        """
         n_features, means = len(self.X), self.X
         finer: Features = np.arange(n_features)
         totals: Features = draw.factors
         for count in self.n_clusters:
             labels, parents = cut(draw.children, n_features, count), np.empty(len(means), np.intp)
             parents[finer], sizes = labels, np.bincount(labels)
-            shares = (totals / sizes[parents]).astype(np.float32)
-            means = sparse.csr_array((shares, (parents, np.arange(len(means))))) @ means
+            pooled = np.zeros((len(sizes), means.shape[1]), np.float32)
+            _add_rows(pooled, parents, (totals / sizes[parents]).astype(np.float32), means)
+            if means is self.X:
+                pooled = pooled.take(np.r_[draw.samples, held_out], axis=1)
+                pooled -= pooled[:, : len(draw.samples)].mean(axis=1, keepdims=True)
+            finer, totals, means = labels, sizes, pooled
             yield Scale(labels, draw.factors / sizes[labels], means)
-            finer, totals = labels, sizes
 
     def paths(self, scale: Scale, samples: Indices, targets: Array) -> Iterator[LassoPath]:
         """Yield the path of each target, with an intercept."""
-        centred = scale.means.take(samples, axis=1)
-        centred -= centred.mean(axis=1, keepdims=True)
+        means = np.ascontiguousarray(scale.means[:, : len(samples)])
         for y in targets.take(samples, axis=1):
             # Rounding must not turn a constant target into a signal.
-            yield lasso_path(centred, (y - y.mean()) * (np.ptp(y) > 0), self.shares)
+            yield lasso_path(means, (y - y.mean()) * (np.ptp(y) > 0), self.shares)
 
     def tally(self, draw: Draw, targets: Array) -> Tally:
         """Average one draw's lassos over scales and penalties."""
@@ -112,14 +119,22 @@ class ClusteredLasso:
     def errors(self, draw: Draw, held_out: Indices, targets: Array) -> Array:
         """Return the squared error on held-out samples, for each scale and penalty."""
         errors = np.zeros((len(self.n_clusters), len(self.shares)))
-        for row, scale in zip(errors, self.scales(draw), strict=True):
+        for row, scale in zip(errors, self.scales(draw, held_out), strict=True):
             for y, path in zip(targets, self.paths(scale, draw.samples, targets), strict=True):
-                fits = np.zeros((len(self.shares), len(y)))
-                np.add.at(fits, path.penalties, path.weights[:, None] * scale.means[path.features])
-                misses = y - fits
-                misses -= misses[:, draw.samples].mean(axis=1, keepdims=True)
-                row += np.sum(misses[:, held_out] ** 2, axis=1)
+                fits = np.full((len(self.shares), len(held_out)), y[draw.samples].mean())
+                terms = path.weights[:, None] * scale.means[path.features, len(draw.samples) :]
+                np.add.at(fits, path.penalties, terms)
+                row += np.sum((y[held_out] - fits) ** 2, axis=1)
         return errors
+
+
+@kernel
+def _add_rows(totals: Single, places: Indices, weights: Single, rows: Single) -> None:
+    """Add each weighted row to its place, several times faster than a sparse product does."""
+    for j in range(len(rows)):
+        total, weight, row = totals[places[j]], weights[j], rows[j]
+        for i in range(len(row)):
+            total[i] += weight * row[i]
 
 
 def _by_feature(scale: Scale, path: LassoPath, values: Array | None = None) -> Features:

@@ -99,11 +99,11 @@ def _merge(
     others, costs = np.empty(3 * len(indices), np.int32), np.empty(3 * len(indices), means.dtype)
     keys, waiting = np.full(n_points + 1, np.inf), np.zeros(n_points + 1, np.int32)
     partners, end = np.zeros(n_nodes, np.int32), len(indices)
-    others[:end] = indices
     for a in range(n_points):
         spans[a, 0], spans[a, 1] = offsets[a], offsets[a + 1]
         for e in range(offsets[a], offsets[a + 1]):
-            costs[e] = _squared_distance(means, a, others[e]) / 2 if others[e] < a else np.inf
+            others[e] = b = indices[e]
+            costs[e] = _squared_distance(means, a, b) / 2 if b < a else np.inf
         keys[a], partners[a] = _cheapest(others, costs, parents, offsets[a], offsets[a + 1])
         waiting[a] = a
     for place in range(n_points // 2, -1, -1):

@@ -115,7 +115,7 @@ def test_a_permutation_scores_as_a_new_fit_of_that_target(patches):
     model, y = decoder(patches).fit(patches.X, patches.y), np.roll(patches.y, 30)
     inner = model._test.ensemble
     expected = decoder(patches).fit(patches.X, y).scores_.max()
-    assert inner.highest_counts(y[None, None])[0] / inner.n_fits == expected
+    assert inner.highest_counts(y[None, None], None)[0] / inner.n_fits == expected
 
 
 def test_an_unrelated_block_design_seldom_gives_a_support():
