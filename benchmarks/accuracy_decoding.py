@@ -7,7 +7,7 @@ from functools import partial
 import nibabel as nib
 import numpy as np
 import pandas as pd
-from scipy import signal, stats
+from scipy import ndimage, signal, stats
 from sklearn.cluster import FeatureAgglomeration
 from sklearn.feature_selection import f_regression
 from sklearn.linear_model import LassoCV
@@ -155,6 +155,25 @@ def null():
     write_table("family_wise_error", rows)
 
 
+def power():
+    def score(case):
+        side, smoothing, seed = case
+        made = simulation.simulate_patches(
+            side=side, n_patches=64 // side**2, smoothing=smoothing, rng=seed
+        )
+        model = StabilitySelection(adjacency=made.adjacency, n_resamples=50)
+        support = model.fit(made.X, made.y, groups=range(256)).get_support()
+        distances = ndimage.distance_transform_edt(made.weights.reshape(32, 64) == 0).ravel()
+        counts = np.histogram(distances[support], [0, 0.5, 2.5, np.inf])[0]
+        return {"Side": side, "Smoothing": smoothing} | dict(zip(columns, counts, strict=True))
+
+    columns = "In a patch, of 64", "Within 2.5 pixels of one", "Farther"
+    cells = itertools.product((2, 4, 8), (1, 4), range(3))
+    cases = [(side, width, seed) for seed, (side, width, _) in enumerate(cells, 6000)]
+    table = pd.DataFrame(parallel_map(score, cases, n_jobs=-1)).groupby(["Side", "Smoothing"])
+    write_table("power", table.mean().round(1).reset_index().astype(str).to_dict("records"))
+
+
 def real():
     imgs, y, runs = fmri.read_haxby()
     decoder = partial(StabilitySelection, mask=fmri.HAXBY / "mask.nii.gz")
@@ -187,4 +206,4 @@ def real():
 
 
 if __name__ == "__main__":
-    run_parts(real, plane, null, brain)
+    run_parts(real, plane, null, power, brain)

@@ -2,14 +2,15 @@
 Prediction is not recovery
 ==========================
 
-Smooth images, and a target that depends on four small patches of them. Several decoders predict it
-about equally well, but their maps differ widely.
+Smooth images, and a target that depends on four small patches of them. How well a decoder
+predicts it says little about how well its map shows them.
 
 For your own data, replace the first cell by your images, mask and target.
 """
 
 # %%
 import matplotlib.pyplot as plt
+import mne
 import numpy as np
 from sklearn.feature_selection import SelectKBest, f_regression
 from sklearn.linear_model import LassoCV, RidgeCV
@@ -20,6 +21,7 @@ import mne_sparse
 from mne_sparse import simulation
 from mne_sparse.decoding import StabilitySelection
 
+mne.set_log_level("warning")
 truth = simulation.simulate_patches(n_samples=512, smoothing=2)
 imgs, mask_img = truth.imgs.slicer[..., :256], truth.mask_img
 X, X_test = np.split(truth.X, 2)
@@ -38,7 +40,7 @@ print(f"mutual incoherence: {simulation.mutual_incoherence(X, truth.weights):.0f
 # -------------------
 # These samples are independent, so each is its own group. For fMRI, ``groups`` are the runs.
 
-model = StabilitySelection(mask=mask_img).fit(imgs, y, groups=range(256))
+model = StabilitySelection(mask=mask_img, n_jobs=2).fit(imgs, y, groups=range(256))
 mne_sparse.plot(model)
 
 # %%
@@ -81,9 +83,8 @@ right.legend(loc="lower left")
 # %%
 # What is significant
 # -------------------
-# A separate step permutes the target, and keeps the scores that no more than 5% of the
-# permutations reach anywhere. ``model.threshold(0.05)`` gives that as an image.
+# A separate step permutes the target, and keeps the pixels that do better than the best pixel
+# of 95% of the permutations. ``model.threshold(0.05)`` gives them as an image.
 
-model.set_params(n_jobs=2)
 mne_sparse.plot(model, level=0.05)
 model.to_data_frame(level=0.05).round(2)

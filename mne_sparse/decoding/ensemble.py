@@ -43,7 +43,7 @@ _WORK, _SAMPLES_OVERHEAD, _MAX_RESAMPLES = 10**8, 100, 200
 # The features are halved at least this often, and on while this many clusters remain.
 _MIN_HALVINGS, _COARSEST, _CV_COARSEST = 4, 400, 25
 _CV_ALPHAS = np.geomspace(0.8, 0.02, 12)
-# Permutations that share one pass over the draws, and the counts that they may hold.
+# Permutations that share one pass over the draws, and the values that they may hold.
 _BATCH, _BATCH_VALUES = 25, 2**24
 
 
@@ -67,7 +67,7 @@ class Ensemble:
         seeds: list[np.random.Generator],
         n_jobs: int | None,
     ) -> Tally:
-        """Make a draw from each seed, and add up their tallies."""
+        """Make a draw from each seed, and return the mean of all lassos."""
 
         def run(rng: np.random.Generator) -> tuple[Draw, Tally]:
             factors = rng.choice(np.array([method.weakness, 1], np.float32), len(self.lasso.X))
@@ -76,25 +76,27 @@ class Ensemble:
 
         results = parallel_map(run, seeds, n_jobs=n_jobs, description="Resamples")
         self.draws = [draw for draw, _ in results]
-        counts, weights, gaps = zip(*(tally for _, tally in results), strict=True)
-        if not any(count.any() for count in counts):
+        *sums, gaps = zip(*(tally for _, tally in results), strict=True)
+        counts, evidence, weights = (
+            sum(parts, np.zeros(parts[0].shape)) / self.n_fits for parts in sums
+        )
+        if not counts.any():
             raise ValueError(
                 "No resample has both a varying target and a feature that goes with it. If y is "
                 "constant in each of two groups, leave groups out."
             )
-        start = np.zeros(counts[0].shape)
-        return Tally(sum(counts, start), sum(weights, start) / len(seeds), _checked(gaps))
+        return Tally(counts, evidence, weights, _checked(gaps))
 
-    def highest_counts(self, targets: Array, n_jobs: int | None) -> Indices:
-        """Return the highest count of each of these (permutations, maps, samples)."""
+    def highest_evidence(self, targets: Array, n_jobs: int | None) -> Array:
+        """Return the highest mean evidence of each of these (permutations, maps, samples)."""
         rows = targets.reshape(-1, targets.shape[-1])
         size = np.clip(_BATCH_VALUES // len(self.lasso.X), 1, _BATCH)
         batches = np.array_split(rows, -(-len(rows) // size))
-        run = partial(self.lasso.highest_counts, self.draws)
+        run = partial(self.lasso.highest_evidence, self.draws)
         results = parallel_map(run, batches, n_jobs=n_jobs, description="Permutations")
-        counts, gaps = zip(*results, strict=True)
+        highest, gaps = zip(*results, strict=True)
         _checked(gaps)
-        return np.concatenate(counts).reshape(targets.shape[:2]).max(axis=1)
+        return np.concatenate(highest).reshape(targets.shape[:2]).max(axis=1) / self.n_fits
 
 
 def choose_lasso(

@@ -1,4 +1,9 @@
-"""The score that a map must pass for a family-wise error, from the highest under permutation."""
+"""Family-wise p-values, from the highest weighted score under permutation.
+
+Plain frequencies would not do. Penalties are relative to each target's own, so the best voxel of an
+unrelated target is selected about as often as that of a true one. Each selection therefore counts
+by the correlation of its cluster with the target.
+"""
 
 import numpy as np
 
@@ -20,7 +25,7 @@ class PermutationTest:
         self._highest = np.empty(0)
 
     def null_scores(self, level: float, count: int, n_jobs: int | None) -> Array:
-        """Return the highest score of up to ``count`` permutations, if that can reach the level."""
+        """Return the highest weighted score of each permutation, if they can reach the level."""
         rng = np.random.default_rng(self.seed)
         orders, scheme = permutations(self.target.values, self.groups, count, rng)
         true = self.target.rows()
@@ -35,8 +40,8 @@ class PermutationTest:
             )
         if len(targets) > len(self._highest):
             logger.info(f"Permuting {scheme}, {len(orders)} times.")
-            counts = self.ensemble.highest_counts(targets[len(self._highest) :], n_jobs)
-            self._highest = np.r_[self._highest, counts / self.ensemble.n_fits]
+            new = self.ensemble.highest_evidence(targets[len(self._highest) :], n_jobs)
+            self._highest = np.r_[self._highest, new]
         return self._highest[: len(targets)]
 
 

@@ -67,6 +67,9 @@ class StabilitySelection(BaseEstimator):
     ----------
     scores_ : ndarray, shape (n_features,) or (n_classes, n_features)
         The selection frequencies. More than two classes have a map each, against the rest.
+    weighted_scores_ : ndarray, in the shape of ``scores_``
+        What :meth:`threshold` tests: the same, with each selection counted by the absolute
+        correlation of its cluster with the target.
     coef_ : ndarray, in the shape of ``scores_``
         The weights of the standardised features. With two classes, positive is ``classes_[1]``.
     scores_img_, coef_img_ : image
@@ -146,9 +149,10 @@ class StabilitySelection(BaseEstimator):
     def threshold(self, level: float = 0.05, *, n_permutations: int | str = "auto") -> Any:
         """Return the support: the scores that are significant over all features and classes.
 
-        The fit is repeated on permuted targets, with the same resamples and trees. Whole groups
-        are permuted if the target is constant in each; otherwise, within each group, whole blocks
-        if it comes in blocks, or else it is shifted in a circle.
+        The fit is repeated on permuted targets, with the same resamples and trees, and
+        ``weighted_scores_`` are compared with the highest of each. Whole groups are permuted if the
+        target is constant in each; otherwise, within each group, whole blocks if it comes in
+        blocks, or else it is shifted in a circle.
 
         Parameters
         ----------
@@ -269,12 +273,11 @@ class StabilitySelection(BaseEstimator):
         seed, test_seed = check_random_state(self.random_state).randint(2**31, size=2)
         ensemble, seeds = Ensemble(lasso), np.random.default_rng(seed).spawn(n_resamples)
         tally = ensemble.fit(rows, groups, method, seeds, self.n_jobs)
-        scores = tally.counts / ensemble.n_fits
-        weights = refitted(data.X, rows, scores) if name == "bolasso" else tally.weights
-        maps = np.zeros((2, len(rows), len(data.mean)))
-        maps[:, :, data.usable] = scores, unshrunk(data.X, rows, weights)
+        weights = refitted(data.X, rows, tally.counts) if name == "bolasso" else tally.weights
+        maps = np.zeros((3, len(rows), len(data.mean)))
+        maps[:, :, data.usable] = tally.counts, tally.evidence, unshrunk(data.X, rows, weights)
 
-        self.scores_, self.coef_ = maps[:, 0] if len(rows) == 1 else maps
+        self.scores_, self.weighted_scores_, self.coef_ = maps[:, 0] if len(rows) == 1 else maps
         self.intercept_ = rows.mean() if len(rows) == 1 else rows.mean(axis=1)
         self.mean_, self.scale_, self.gap_ = data.mean, data.scale, tally.gap
         self.task_ = "regression" if target.classes is None else "classification"
@@ -312,7 +315,7 @@ class StabilitySelection(BaseEstimator):
         count = count_of("n_permutations", n_permutations, round(_PASSING / min(level, 0.05)) - 1)
         with log_level(self.verbose):
             null = self._test.null_scores(level, count, self.n_jobs)
-        return p_values(self.scores_, null)
+        return p_values(self.weighted_scores_, null)
 
     def _decide(self, X: Any) -> Array:
         check_is_fitted(self)

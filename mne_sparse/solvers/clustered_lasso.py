@@ -43,9 +43,14 @@ class Scale(NamedTuple):
 
 
 class Tally(NamedTuple):
-    """For each target and feature, the number of lassos that select it, and its mean weight."""
+    """Sums over lassos, for each target and feature.
+
+    ``counts`` are the lassos that select the feature, and ``evidence`` adds up the absolute
+    correlation of its cluster with the target in those.
+    """
 
     counts: Features
+    evidence: Features
     weights: Features
     gap: float
 
@@ -80,7 +85,7 @@ class ClusteredLasso:
         for count in self.n_clusters:
             labels, parents = cut(draw.children, n_features, count), np.empty(len(means), np.intp)
             parents[finer], sizes = labels, np.bincount(labels)
-            pooled = np.zeros((len(sizes), means.shape[1]), np.float32)
+            pooled: Features = np.zeros((len(sizes), means.shape[1]), np.float32)
             _add_rows(pooled, parents, (totals / sizes[parents]).astype(np.float32), means)
             if means is self.X:
                 pooled = pooled.take(np.r_[draw.samples, held_out], axis=1)
@@ -96,25 +101,25 @@ class ClusteredLasso:
             yield lasso_path(means, (y - y.mean()) * (np.ptp(y) > 0), self.shares)
 
     def tally(self, draw: Draw, targets: Array) -> Tally:
-        """Average one draw's lassos over scales and penalties."""
-        counts, weights = np.zeros((2, len(targets), len(self.X)), np.float32)
-        gap, n_fits = 0.0, len(self.n_clusters) * len(self.shares)
+        """Add up one draw's lassos over scales and penalties."""
+        sums, gap = np.zeros((3, len(targets), len(self.X)), np.float32), 0.0
         for scale in self.scales(draw):
             for row, path in enumerate(self.paths(scale, draw.samples, targets)):
-                counts[row] += _by_feature(scale, path)
-                weights[row] += _by_feature(scale, path, path.weights) * scale.weights
+                sums[0, row] += _by_feature(scale, path)
+                sums[1, row] += _by_feature(scale, path, path.cosines)
+                sums[2, row] += _by_feature(scale, path, path.weights) * scale.weights
                 gap = max(gap, path.gaps.max())
-        return Tally(counts, weights / n_fits, gap)
+        return Tally(sums[0], sums[1], sums[2], gap)
 
-    def highest_counts(self, draws: Sequence[Draw], targets: Array) -> tuple[Indices, float]:
-        """Return each target's highest count over all draws, and the largest gap."""
-        counts, gap = np.zeros((len(targets), len(self.X)), np.int32), 0.0
+    def highest_evidence(self, draws: Sequence[Draw], targets: Array) -> tuple[Array, float]:
+        """Return each target's highest evidence, added up over the draws, and the largest gap."""
+        evidence, gap = np.zeros((len(targets), len(self.X))), 0.0
         for draw in draws:
             for scale in self.scales(draw):
                 for row, path in enumerate(self.paths(scale, draw.samples, targets)):
-                    counts[row] += _by_feature(scale, path)
+                    evidence[row] += _by_feature(scale, path, path.cosines)
                     gap = max(gap, path.gaps.max())
-        return counts.max(axis=1), gap
+        return evidence.max(axis=1), gap
 
     def errors(self, draw: Draw, held_out: Indices, targets: Array) -> Array:
         """Return the squared error on held-out samples, for each scale and penalty."""

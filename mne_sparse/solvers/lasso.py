@@ -31,11 +31,15 @@ _MIN_CANDIDATES, _MAX_ROUNDS, _STEPS_PER_CANDIDATE = 64, 200, 20
 
 
 class LassoPath(NamedTuple):
-    """The non-zero weights of all penalties in turn, with the relative duality gap of each."""
+    """The non-zero weights of all penalties in turn, with the relative duality gap of each.
+
+    ``cosines`` are the absolute ones between those features and y.
+    """
 
     penalties: Indices
     features: Indices
     weights: Array
+    cosines: Array
     gaps: Array
 
 
@@ -43,7 +47,15 @@ def lasso_path(X: Features, y: Array, shares: Array) -> LassoPath:
     """Solve at falling shares of the smallest penalty that gives no feature."""
     features, weights, gaps = _path(X, y, shares)
     kept = np.nonzero(weights)
-    return LassoPath(kept[0], features[kept], weights[kept], gaps)
+    return LassoPath(kept[0], features[kept], weights[kept], _cosines(X, y, features[kept]), gaps)
+
+
+@kernel
+def _cosines(X: Features, y: Array, features: Indices) -> Array:
+    cosines, square = np.empty(len(features)), _dot(y, y)
+    for i, j in enumerate(features):
+        cosines[i] = abs(_dot(X[j], y)) / np.sqrt(_dot(X[j], X[j]) * square)
+    return cosines
 
 
 @kernel

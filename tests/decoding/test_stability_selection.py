@@ -105,17 +105,25 @@ def test_the_task_follows_the_target(patches, y, task):
 def test_the_support_is_the_patch_and_further_levels_need_no_fits(patches, monkeypatch):
     model = decoder(patches).fit(patches.X, patches.y, groups=range(96))
     support, table = model.threshold() > 0, model.to_data_frame(0.05)
-    assert support.any() and np.mean(patches.weights[support] != 0) > 0.8
+    assert support.sum() > 27 / 3 and np.mean(patches.weights[support] != 0) > 0.8
     assert table["size"].sum() == support.sum() and table.p[0] == 0.01
-    monkeypatch.setattr(ensemble.Ensemble, "highest_counts", None)
+    monkeypatch.setattr(ensemble.Ensemble, "highest_evidence", None)
     assert (model.get_support(0.3) >= support).all()
+
+
+def test_every_patch_of_the_talks_simulation_is_significant():
+    made = simulation.simulate_patches()
+    table = (
+        decoder(made).fit(made.X, made.y, groups=range(256)).to_data_frame(0.05, n_permutations=39)
+    )
+    assert len(table) == 4 and made.weights[table.feature].all()
 
 
 def test_a_permutation_scores_as_a_new_fit_of_that_target(patches):
     model, y = decoder(patches).fit(patches.X, patches.y), np.roll(patches.y, 30)
     inner = model._test.ensemble
-    expected = decoder(patches).fit(patches.X, y).scores_.max()
-    assert inner.highest_counts(y[None, None], None)[0] / inner.n_fits == expected
+    expected = decoder(patches).fit(patches.X, y).weighted_scores_.max()
+    assert inner.highest_evidence(y[None, None], None)[0] == pytest.approx(expected)
 
 
 def test_an_unrelated_block_design_seldom_gives_a_support():

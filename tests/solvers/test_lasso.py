@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 from sklearn.feature_extraction.image import grid_to_graph
+from sklearn.feature_selection import r_regression
 from sklearn.linear_model import Lasso, lars_path
 
 from mne_sparse.solvers import lasso
@@ -47,7 +48,7 @@ def test_a_draw_gives_the_lassos_on_the_means_of_its_clusters(patches):
     graph = as_graph(grid_to_graph(10, 12, 4), 480)
     engine, y = ClusteredLasso(X, graph, [200, 50], np.array([0.5, 0.1])), patches.y + 3
     rows, rest, factors = np.arange(70), np.arange(70, 96), rng.choice(np.float32([0.5, 1]), 480)
-    draw, weights, errors = engine.draw(rows, factors), [], []
+    draw, weights, errors, evidence = engine.draw(rows, factors), [], [], 0
     for count in (200, 50):
         members = cut(draw.children, 480, count)[:, None] == np.arange(count)
         pool = factors[:, None] * members / members.sum(axis=0)
@@ -56,9 +57,11 @@ def test_a_draw_gives_the_lassos_on_the_means_of_its_clusters(patches):
         for share in (0.5, 0.1):
             peer = Lasso(share * top, tol=1e-12, max_iter=10**5).fit(means[rows], y[rows])
             weights.append(pool @ peer.coef_)
+            evidence += members @ ((peer.coef_ != 0) * abs(r_regression(means[rows], y[rows])))
             errors.append(np.sum((peer.predict(means[rest]) - y[rest]) ** 2))
     tally = engine.tally(draw, y[None])
     np.testing.assert_array_equal(tally.counts[0], np.count_nonzero(weights, axis=0))
-    np.testing.assert_allclose(tally.weights[0], np.mean(weights, axis=0), atol=1e-5)
+    np.testing.assert_allclose(tally.weights[0], np.sum(weights, axis=0), atol=1e-5)
+    np.testing.assert_allclose(tally.evidence[0], evidence, atol=1e-5)
     np.testing.assert_allclose(engine.errors(draw, rest, y[None]).ravel(), errors, rtol=1e-4)
-    assert engine.highest_counts([draw, draw], y[None])[0] == 2 * tally.counts.max()
+    assert engine.highest_evidence([draw, draw], y[None])[0] == pytest.approx(2 * evidence.max())
