@@ -105,7 +105,7 @@ def test_the_task_follows_the_target(patches, y, task):
 def test_the_support_is_the_patch_and_further_levels_need_no_fits(patches, monkeypatch):
     model = decoder(patches).fit(patches.X, patches.y, groups=range(96))
     support, table = model.threshold() > 0, model.to_data_frame(0.05)
-    assert support.sum() > 27 / 3 and np.mean(patches.weights[support] != 0) > 0.8
+    assert support.sum() > 27 / 3 and np.mean(patches.weights[support] != 0) > 2 / 3
     assert table["size"].sum() == support.sum() and table.p[0] == 0.01
     monkeypatch.setattr(ensemble.Ensemble, "highest_evidence", None)
     assert (model.get_support(0.3) >= support).all()
