@@ -1,5 +1,6 @@
 """Randomized clustered stability selection, as a scikit-learn estimator."""
 
+from copy import deepcopy
 from typing import Any, Self
 
 import numpy as np
@@ -11,7 +12,7 @@ from sklearn.utils import ClassifierTags, RegressorTags, Tags, check_random_stat
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
-from ..hosts.cleaning import Standardised, standardise
+from ..hosts.cleaning import Standardised, clean_runs, standardise
 from ..hosts.features import feature_space
 from ..hosts.messages import log_level, warn
 from ..resampling.groups import group_numbers, is_constant_in
@@ -39,12 +40,12 @@ class StabilitySelection(BaseEstimator):
     ----------
     mask : Nilearn masker | image | path-like | None
         What takes features from images. By default, all that is not background. The masker is
-        not changed. Its temporal steps apply to the training data only, run by run.
+        not changed. Its temporal steps apply run by run; see :meth:`predict`.
     adjacency : sparse array, shape (n_features, n_features) | None
         Which features are neighbours. Voxels and vertices have theirs from the mask.
     task : "auto" | "regression" | "classification"
-        ``"auto"`` takes for classes any text, any two values, and integers that each occur at
-        least three times.
+        ``"auto"`` takes for classes any text, any two values, and with a warning integers that
+        look like labels: up to ten values, or each at least three times.
     method : "auto" | "clustered" | "plain" | "bolasso"
         ``"auto"`` is clustered if the features have neighbours, and plain stability selection
         otherwise. Bolasso fits bootstraps, and refits the features with a score from 0.9.
@@ -213,9 +214,23 @@ class StabilitySelection(BaseEstimator):
                 table.insert(0, "class", self.classes_[k])
         return pd.concat(tables, ignore_index=True)
 
-    def predict(self, X: Any) -> NDArray[Any]:
-        """Return the class or the value of each sample. Each is treated on its own."""
-        decisions = self._decide(X)
+    def predict(self, X: Any, *, runs: ArrayLike | None = None) -> NDArray[Any]:
+        """Return the class or the value of each sample.
+
+        Parameters
+        ----------
+        X : images | array-like
+            The samples, as in :meth:`fit`.
+        runs : array-like, shape (n_samples,) | None
+            The run of each sample, if X holds whole runs. They are then centred, and detrended or
+            filtered, as the training runs were. With None, each sample is treated on its own.
+
+        Returns
+        -------
+        y : ndarray, shape (n_samples,)
+            The predictions.
+        """
+        decisions = self._decide(X, runs)
         if self.task_ == "regression":
             return decisions
         return self.classes_[
@@ -223,22 +238,22 @@ class StabilitySelection(BaseEstimator):
         ]
 
     @available_if(lambda self: self._task() != "regression")
-    def decision_function(self, X: Any) -> Array:
+    def decision_function(self, X: Any, *, runs: ArrayLike | None = None) -> Array:
         """Return each sample's decision for each class; with two, for ``classes_[1]``."""
-        return self._decide(X)
+        return self._decide(X, runs)
 
-    def score(self, X: Any, y: ArrayLike) -> float:
+    def score(self, X: Any, y: ArrayLike, *, runs: ArrayLike | None = None) -> float:
         """Return the accuracy in classification, and R² in regression."""
-        predicted = self.predict(X)
+        predicted = self.predict(X, runs=runs)
         return float((r2_score if self.task_ == "regression" else accuracy_score)(y, predicted))
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "scores_")
 
     def __sklearn_clone__(self) -> Self:
-        # A clone of a masker would lose its fitted mask, and fitting never changes it.
+        # A clone of a masker would lose its fitted mask, which a copy keeps.
         copy = super().__sklearn_clone__()
-        copy.mask = self.mask
+        copy.mask = deepcopy(self.mask)
         return copy
 
     def __sklearn_tags__(self) -> Tags:
@@ -258,9 +273,13 @@ class StabilitySelection(BaseEstimator):
         target, numbers = Target.of(y, self.task, len(raw)), group_numbers(groups, len(raw))
         if len(raw) < _MIN_SAMPLES:
             raise ValueError(f"{len(raw)} samples are too few to resample.")
-        # Such groups are subjects, not runs: centring each would remove the signal.
+        # Such groups are subjects, not runs.
         runs = 0 * numbers if is_constant_in(numbers, target.values) else numbers
-        return standardise(raw, self._space.cleaning, confounds, runs), target, numbers
+        return (
+            standardise(raw, self._space.cleaning, confounds, runs, target.values),
+            target,
+            numbers,
+        )
 
     def _learn(self, data: Standardised, target: Target, groups: Indices) -> None:
         name, rows, graph = self._choose_method(), target.rows(), None
@@ -280,6 +299,7 @@ class StabilitySelection(BaseEstimator):
         self.scores_, self.weighted_scores_, self.coef_ = maps[:, 0] if len(rows) == 1 else maps
         self.intercept_ = rows.mean() if len(rows) == 1 else rows.mean(axis=1)
         self.mean_, self.scale_, self.gap_ = data.mean, data.scale, tally.gap
+        self._in_runs = data.in_runs
         self.task_ = "regression" if target.classes is None else "classification"
         if target.classes is not None:
             self.classes_ = target.classes
@@ -317,7 +337,7 @@ class StabilitySelection(BaseEstimator):
             null = self._test.null_scores(level, count, self.n_jobs)
         return p_values(self.weighted_scores_, null)
 
-    def _decide(self, X: Any) -> Array:
+    def _decide(self, X: Any, runs: ArrayLike | None) -> Array:
         check_is_fitted(self)
         used = np.flatnonzero(np.atleast_2d(self.coef_).any(axis=0))
         data = (self._space.read(self, X)[:, used] - self.mean_[used]) / self.scale_[used]
@@ -327,4 +347,12 @@ class StabilitySelection(BaseEstimator):
                 "features that the model uses. The training mean stands in for them."
             )
             data[missing] = 0.0
+        if self._in_runs and runs is not None:
+            clean_runs(data, self._space.cleaning, group_numbers(runs, len(data)))
+        elif self._in_runs:
+            warn(
+                "The training runs were cleaned, but these samples are not, so offsets and drifts "
+                "can ruin the prediction. For whole runs, pass runs=. Otherwise clean each run "
+                "first with nilearn.image.clean_img, and fit without the masker's temporal steps."
+            )
         return data @ self.coef_[..., used].T + self.intercept_

@@ -8,11 +8,11 @@ import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 from sklearn.utils.validation import column_or_1d
 
+from ..hosts.messages import warn
 from ..solvers.penalties import Array
 
 TASKS = ("auto", "regression", "classification")
-# Whole numbers are class labels if each occurs this often, as ages and scores seldom do.
-_MIN_CLASS_SIZE = 3
+_MIN_CLASS_SIZE, _FEW_CLASSES = 3, 10
 
 
 @dataclass(frozen=True)
@@ -44,9 +44,15 @@ class Target:
                 f"y is {classes[0]!r} throughout, in {n_samples} sample(s). "
                 "One class or value leaves nothing to decode."
             )
-        kind, repeats = labels.dtype.kind, np.bincount(values).min() >= _MIN_CLASS_SIZE
+        kind = labels.dtype.kind
         if task == "auto":
-            are_labels = kind not in "iuf" or len(classes) == 2 or (kind != "f" and repeats)
+            are_labels = kind not in "iuf" or len(classes) == 2
+            if not are_labels and kind != "f" and _look_like_labels(np.bincount(values)):
+                are_labels = True
+                warn(
+                    f"Taking the {len(classes)} integers in y for classes. Say so with "
+                    'task="classification", or for ratings and counts use task="regression".'
+                )
             task = "classification" if are_labels else "regression"
         if task == "regression":
             if kind not in "iufb":
@@ -68,3 +74,8 @@ class Target:
             return values[None]
         mapped = [1] if len(self.classes) == 2 else range(len(self.classes))
         return np.where(np.equal.outer(mapped, values), 1.0, -1.0)
+
+
+def _look_like_labels(counts: NDArray[np.intp]) -> bool:
+    """Tell whether integers repeat as labels do. Among a few, one may be rare, as in a fold."""
+    return bool((counts.mean() if len(counts) <= _FEW_CLASSES else counts.min()) >= _MIN_CLASS_SIZE)

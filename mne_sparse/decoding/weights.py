@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from ..hosts.messages import warn
 from ..solvers.clustered_lasso import Single
 from ..solvers.penalties import Array
 
@@ -14,6 +15,8 @@ def refitted(X: Single, targets: Array, scores: Array) -> Array:
     weights = np.zeros_like(scores)
     for row, y, kept in zip(weights, targets, scores >= _BOLASSO_SHARE, strict=True):
         row[kept] = np.linalg.lstsq(X[kept].T.astype(float), y - y.mean())[0]
+    if not weights.any(axis=1).all():
+        warn("No feature has a score of 0.9, so Bolasso predicts a constant. Try another method.")
     return weights
 
 

@@ -43,7 +43,8 @@ class Cleaning:
         options = {name: given[name] for name in _FILTERS if given.get(name)}
         if options:
             options |= {"t_r": given["t_r"]} | (given.get("clean_args") or {})
-        off = dict.fromkeys(("standardize", "low_pass", "high_pass", "runs", "clean_args"))
+        # An integer dtype would round the maps to zero.
+        off = dict.fromkeys(("standardize", "low_pass", "high_pass", "runs", "clean_args", "dtype"))
         off |= {"detrend": False, "high_variance_confounds": False}
         masker.set_params(**{name: off[name] for name in off if name in given})
         standardize, high_variance = bool(given["standardize"]), given["high_variance_confounds"]
@@ -52,7 +53,9 @@ class Cleaning:
     def stretches(self, groups: Matrix, confounds: Any) -> list[Stretch]:
         """Return the stretches that are cleaned on their own; none if there is nothing to do."""
         images = np.repeat(np.arange(len(self.lengths)), self.lengths)
-        if isinstance(confounds, list) and len(confounds) == len(self.lengths) < len(images):
+        if isinstance(confounds, list | tuple) and len(confounds) == len(self.lengths) < len(
+            images
+        ):
             return [
                 Stretch(images == k, _confounds_table(own, self.lengths[k]))
                 for k, own in enumerate(confounds)
@@ -78,15 +81,21 @@ class Cleaning:
 
 @dataclass(frozen=True)
 class Standardised:
-    """The usable features, each a row of X with unit variance, and every feature's statistics."""
+    """The usable features, each a row of X with unit variance, and every feature's statistics.
+
+    ``in_runs`` tells whether offsets or drifts were removed, which new samples would still have.
+    """
 
     X: NDArray[np.float32]
     usable: NDArray[np.intp]
     mean: Matrix
     scale: Matrix
+    in_runs: bool
 
 
-def standardise(data: Matrix, cleaning: Cleaning, confounds: Any, groups: Matrix) -> Standardised:
+def standardise(
+    data: Matrix, cleaning: Cleaning, confounds: Any, groups: Matrix, y: Matrix
+) -> Standardised:
     """Clean and standardise (samples, features), leaving out missing and constant features."""
     highest, lowest = data.max(axis=0), data.min(axis=0)
     finite = np.isfinite(highest) & np.isfinite(lowest)
@@ -95,6 +104,9 @@ def standardise(data: Matrix, cleaning: Cleaning, confounds: Any, groups: Matrix
     stretches = cleaning.stretches(groups, confounds)
     if cleaning.high_variance:
         stretches = [_with_high_variance(stretch, data, usable) for stretch in stretches]
+    # If the target differs only between the stretches, their means are the signal.
+    keep_means = not any(np.ptp(y[stretch.samples]) for stretch in stretches)
+    in_runs = not keep_means and (len(stretches) > 1 or bool(cleaning.options))
     X, n_kept = np.empty((len(usable), len(data)), np.float32), 0
     mean, scale = np.zeros(len(finite)), np.zeros(len(finite))
     for features in np.array_split(usable, 1 + X.size // _CHUNK_VALUES):
@@ -103,7 +115,10 @@ def standardise(data: Matrix, cleaning: Cleaning, confounds: Any, groups: Matrix
         chunk -= mean[features]
         unit = chunk.std(axis=0)
         chunk /= unit
-        spread = _clean(chunk, cleaning, stretches) if stretches else np.ones(len(features))
+        spread = np.ones(len(features))
+        if stretches:
+            spread = _clean(chunk, cleaning, stretches, keep_means)
+            chunk /= np.maximum(chunk.std(axis=0), _ROUNDING)
         kept = spread > _ROUNDING
         scale[features] = unit * spread * kept
         X[n_kept : n_kept + kept.sum()] = chunk.T[kept]
@@ -112,7 +127,14 @@ def standardise(data: Matrix, cleaning: Cleaning, confounds: Any, groups: Matrix
         raise ValueError(
             "Nothing is left of the data after cleaning. Use fewer confounds, or longer runs."
         )
-    return Standardised(X[:n_kept], np.flatnonzero(scale), mean, np.where(scale, scale, 1.0))
+    return Standardised(
+        X[:n_kept], np.flatnonzero(scale), mean, np.where(scale, scale, 1.0), in_runs
+    )
+
+
+def clean_runs(data: Matrix, cleaning: Cleaning, runs: Matrix) -> None:
+    """Clean new, standardised runs in place."""
+    _clean(data, cleaning, [Stretch(runs == k, None) for k in np.unique(runs)], keep_means=False)
 
 
 def _report(n_features: int, n_missing: int, n_usable: int) -> None:
@@ -151,16 +173,21 @@ def _with_high_variance(stretch: Stretch, data: Matrix, usable: Matrix) -> Stret
     return Stretch(stretch.samples, both)
 
 
-def _clean(chunk: Matrix, cleaning: Cleaning, stretches: list[Stretch]) -> Matrix:
-    """Clean the features in place, to unit variance; return the deviation that cleaning left."""
+def _clean(chunk: Matrix, cleaning: Cleaning, stretches: list[Stretch], keep_means: bool) -> Matrix:
+    """Clean the features in place, and return their deviation before any run is scaled."""
     options = {"detrend": False, "standardize": None} | cleaning.options
-    squares = np.zeros(chunk.shape[1])
     for samples, confounds in stretches:
-        part = clean(chunk[samples] - chunk[samples].mean(axis=0), confounds=confounds, **options)
-        part -= part.mean(axis=0)
-        squares += np.sum(part**2, axis=0)
-        chunk[samples] = (
-            part / np.maximum(part.std(axis=0), _ROUNDING) if cleaning.standardize else part
-        )
-    chunk /= np.maximum(chunk.std(axis=0), _ROUNDING)
-    return np.sqrt(squares / len(chunk))
+        mean = chunk[samples].mean(axis=0)
+        try:
+            part = clean(chunk[samples] - mean, confounds=confounds, **options)
+        except ValueError as error:
+            error.add_note(
+                f"This was in cleaning a run of {samples.sum()} volumes. Filters need whole runs: "
+                "clean them first with nilearn.image.clean_img, and then select volumes."
+            )
+            raise
+        chunk[samples] = part - part.mean(axis=0) + mean * keep_means
+    spread = chunk.std(axis=0)
+    for samples, _ in stretches if cleaning.standardize and not keep_means else ():
+        chunk[samples] /= np.maximum(chunk[samples].std(axis=0), _ROUNDING)
+    return spread

@@ -26,6 +26,8 @@ class Slab(NamedTuple):
 
 def holds_images(data: object) -> bool:
     """Tell whether the data are an image, a path, or a collection of such."""
+    if isinstance(data, Iterator):
+        raise TypeError("The data are an iterator, which can be read only once. Pass list(...).")
     if isinstance(data, list | tuple | pd.Series | np.ndarray) and getattr(data, "ndim", 1) == 1:
         data = next(iter(data), None)
     return isinstance(data, _IMAGE)

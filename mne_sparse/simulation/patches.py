@@ -159,9 +159,11 @@ def mutual_incoherence(X: ArrayLike, support: ArrayLike) -> float:
 
 
 def _mask_image(mask: Any) -> nib.Nifti1Image:
+    if not (isinstance(mask, str) and mask in ("plane", "brain")):
+        return load_img(mask)
     if mask == "plane":
         return nib.Nifti1Image(np.ones(_PLANE, np.uint8), np.eye(4))
-    return load_mni152_brain_mask(_BRAIN_VOXEL_MM) if mask == "brain" else load_img(mask)
+    return load_mni152_brain_mask(_BRAIN_VOXEL_MM)
 
 
 def _place(

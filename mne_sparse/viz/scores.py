@@ -124,3 +124,4 @@ def _draw_surface(row: Row, image: SurfaceImage, top: float, bg_img: Any) -> Non
             threshold=1e-9,
             colorbar=False,
         )
+        axes.set_title(f"{hemi} {view}", fontsize="small", y=0.05)

@@ -59,6 +59,11 @@ def test_bolasso_refits_exactly_the_true_features():
     np.testing.assert_allclose(model.predict(X), design @ np.linalg.lstsq(design, y)[0], atol=1e-4)
 
 
+def test_a_bolasso_without_features_is_reported(patches):
+    with pytest.warns(RuntimeWarning, match="predicts a constant"):
+        decoder(patches, method="bolasso", alpha=0.9).fit(patches.X, np.roll(patches.y, 9))
+
+
 def test_cross_validation_prefers_large_clusters_for_large_patches():
     small, large = (
         decoder(made, n_clusters="cv", alpha="cv", n_resamples=1).fit(made.X, made.y).n_clusters_
@@ -91,7 +96,6 @@ def test_each_class_has_its_own_map(patches):
 @pytest.mark.parametrize(
     ("y", "task"),
     [
-        (np.arange(96) % 3, "classification"),
         (np.arange(96) % 2 * 1.5, "classification"),
         (np.arange(96) % 2 == 0, "classification"),
         (np.arange(96) % 3 * 1.0, "regression"),
@@ -100,6 +104,12 @@ def test_each_class_has_its_own_map(patches):
 )
 def test_the_task_follows_the_target(patches, y, task):
     assert decoder(patches, n_resamples=1).fit(patches.X, y).task_ == task
+
+
+def test_a_few_integers_are_classes_even_if_one_is_rare_and_that_is_said(patches):
+    with pytest.warns(RuntimeWarning, match="Taking the 4 integers in y for classes"):
+        model = decoder(patches, n_resamples=1).fit(patches.X, np.r_[7, np.arange(95) % 3])
+    assert model.classes_.tolist() == [0, 1, 2, 7]
 
 
 def test_the_support_is_the_patch_and_further_levels_need_no_fits(patches, monkeypatch):

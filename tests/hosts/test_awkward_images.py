@@ -7,7 +7,7 @@ import pytest
 from nilearn import datasets, image, maskers, masking
 from nilearn.surface import SurfaceImage
 from sklearn.base import clone
-from sklearn.model_selection import cross_val_score
+from sklearn.model_selection import GridSearchCV, cross_val_score
 
 from mne_sparse import plot
 from mne_sparse.decoding import StabilitySelection
@@ -64,6 +64,7 @@ def test_without_a_mask_the_background_is_left_out(patches):
     assert model.n_features_in_ <= 480
 
 
+@pytest.mark.filterwarnings("ignore:The training runs were cleaned")
 @pytest.mark.parametrize("options", [{"standardize": "zscore_sample"}, {"detrend": True}], ids=str)
 def test_one_volume_or_one_class_is_predicted_as_in_any_batch(patches, options):
     masker, labels = maskers.NiftiMasker(patches.mask_img, **options), patches.y > 0
@@ -163,6 +164,41 @@ def test_temporal_steps_run_on_each_run_as_in_nilearn(patches):
     expected = fit(cleaned, patches.y, adjacency=patches.adjacency, groups=RUNS)
     for masker in (maskers.NiftiMasker(**options), maskers.NiftiMasker(runs=RUNS, **options)):
         assert_same_scores(fit(imgs, patches.y, masker, groups=RUNS), expected)
+
+
+def test_new_runs_are_cleaned_like_the_training_runs(patches):
+    offsets = 30 * np.random.default_rng(0).standard_normal((4, 480))[RUNS]
+    imgs = masking.unmask(patches.X + offsets * np.arange(96)[:, None], patches.mask_img)
+    train, test = imgs.slicer[..., :72], imgs.slicer[..., 72:]
+    masker = maskers.NiftiMasker(patches.mask_img, detrend=True)
+    model = fit(train, patches.y[:72], masker, groups=RUNS[:72])
+    assert np.corrcoef(model.predict(test, runs=RUNS[72:]), patches.y[72:])[0, 1] > 0.6
+    with pytest.warns(RuntimeWarning, match="pass runs="):
+        model.predict(test)
+    with pytest.raises(ValueError, match="Filters need whole runs"):
+        fit(imgs, patches.y, masker.set_params(high_pass=0.01, t_r=2), groups=np.arange(96) // 8)
+
+
+def test_cleaning_each_subject_keeps_what_differs_between_them(patches):
+    subjects, rng = np.repeat(np.arange(12), 8), np.random.default_rng(0)
+    X = patches.X + 2 * np.outer(subjects % 2, patches.weights != 0)
+    imgs = [masking.unmask(X[subjects == k], patches.mask_img) for k in range(12)]
+    for mask, confounds in (
+        (patches.mask_img, tuple(rng.standard_normal((12, 8, 1)))),
+        (maskers.NiftiMasker(patches.mask_img, detrend=True, standardize="zscore_sample"), None),
+    ):
+        model = fit(imgs, subjects % 2, mask, groups=subjects, confounds=confounds)
+        assert patches.weights[model.scores_.argmax()] and model.score(imgs, subjects % 2) > 0.9
+
+
+def test_a_search_does_not_change_the_masker_and_its_dtype_does_not_round_the_maps(patches):
+    masker = maskers.NiftiMasker(patches.mask_img, dtype="int16")
+    model = StabilitySelection(mask=masker, n_resamples=2)
+    search = GridSearchCV(model, {"mask__smoothing_fwhm": [4]}, cv=2)
+    best = search.fit(list(image.iter_img(patches.imgs)), patches.y).best_estimator_
+    assert (
+        masker.smoothing_fwhm is None and best.scores_img_.get_fdata().max() == best.scores_.max()
+    )
 
 
 def test_a_fitted_mask_survives_cross_validation(patches):
