@@ -7,7 +7,7 @@ from functools import partial
 import nibabel as nib
 import numpy as np
 import pandas as pd
-from scipy import ndimage, signal, stats
+from scipy import fft, ndimage, signal, stats
 from sklearn.cluster import FeatureAgglomeration
 from sklearn.feature_selection import f_regression
 from sklearn.linear_model import LassoCV
@@ -108,25 +108,44 @@ def brain():
 
 
 def null_design(kind, rng):
-    """Return the target, the groups, and the autocorrelation of the images."""
-    runs = np.repeat(np.arange(4), 32)
-    blocks = np.tile(np.repeat([0, 1], 8), 8)
+    """Return the target and the groups."""
+    runs, blocks = np.repeat(np.arange(4), 32), np.tile(np.repeat([0, 1], 8), 8)
     if kind == "independent subjects":
-        return rng.standard_normal(64), np.arange(64), 0.0
+        return rng.standard_normal(64), np.arange(64)
     if kind == "subjects with 8 volumes each":
-        return np.repeat(np.arange(16) % 2, 8), np.repeat(np.arange(16), 8), 0.8
+        return np.repeat(np.arange(16) % 2, 8), np.repeat(np.arange(16), 8)
+    if kind == "blocks in 8 runs":
+        return blocks, np.repeat(np.arange(8), 16)
     if kind == "blocks in 4 runs":
-        return blocks, runs, 0.8
+        return blocks, runs
     if kind == "blocks in 1 run":
-        return blocks, None, 0.8
-    return signal.lfilter([1], [1, -0.9], rng.standard_normal(128)), runs, 0.8
+        return blocks, np.zeros(128)
+    if kind == "blocks in random order, 4 runs":
+        return np.concatenate([rng.permutation([0.0, 1, 2, 3]) for _ in range(4)]).repeat(8), runs
+    if kind == "random events in 4 runs":
+        return rng.integers(2, size=128), runs
+    return autocorrelated(rng.standard_normal(128), runs, 0.9), runs
 
 
-def null_data(kind, seed, mask="plane"):
+def autocorrelated(white, groups, memory):
+    """Filter each group, which are equally long, into a stationary series of its own."""
+    runs = white.reshape(len(np.unique(groups)), -1, *white.shape[1:]).copy()
+    runs[:, 0] /= np.sqrt(1 - memory**2)
+    return signal.lfilter([1], [1, -memory], runs, axis=1).reshape(white.shape)
+
+
+def null_data(kind, seed, high_pass=False):
     rng = np.random.default_rng(seed)
-    y, groups, memory = null_design(kind, rng)
-    made = simulation.simulate_patches(mask, n_samples=len(y), n_patches=1, side=1, rng=rng)
-    return signal.lfilter([1], [1, -memory], made.X, axis=0), y, groups, made.adjacency
+    y, groups = null_design(kind, rng)
+    made = simulation.simulate_patches(
+        small_plane(), n_samples=len(y), n_patches=1, side=1, rng=rng
+    )
+    X = autocorrelated(made.X, groups, 0.3 if high_pass else 0.8)
+    if high_pass:
+        spectra = fft.dct(X.reshape(len(np.unique(groups)), -1, X.shape[1]), axis=1)
+        spectra[:, : 1 + spectra.shape[1] // 16] = 0
+        X = fft.idct(spectra, axis=1).reshape(X.shape)
+    return X, y, groups, made.adjacency
 
 
 def small_plane():
@@ -134,25 +153,27 @@ def small_plane():
 
 
 def null():
-    def has_support(case):
-        kind, shuffled, seed = case
-        X, y, groups, adjacency = null_data(kind, seed, small_plane())
-        model = StabilitySelection(adjacency=adjacency, n_resamples=20, random_state=seed)
+    def has_support(kind, high_pass, shuffled, seed):
+        X, y, groups, adjacency = null_data(kind, seed, high_pass)
+        model = StabilitySelection(adjacency=adjacency, n_resamples=4, random_state=seed)
         model.fit(X, y, groups=np.arange(len(y)) if shuffled else groups)
-        return [model.get_support(level).any() for level in (0.05, 0.2)]
+        return model.get_support(n_permutations=39).any()
 
-    kinds = ["independent subjects", "subjects with 8 volumes each", "blocks in 4 runs"]
-    kinds += ["blocks in 1 run", "a slow regressor in 4 runs"]
-    rows = []
-    for kind, shuffled in [*((kind, False) for kind in kinds), ("blocks in 4 runs", True)]:
-        cases = [(kind, shuffled, seed) for seed in range(9000, 9000 + N_NULL_RUNS)]
-        counts = np.sum(parallel_map(has_support, cases, n_jobs=-1), axis=0)
-        row = {"Design": kind + ", wrongly declared independent" * shuffled}
-        for level, count in zip((0.05, 0.2), counts, strict=True):
-            low, high = stats.binomtest(count, N_NULL_RUNS).proportion_ci()
-            row[f"Any support at {level}"] = f"{count / N_NULL_RUNS:.3f} ({low:.2f} to {high:.2f})"
-        rows.append(row)
-    write_table("family_wise_error", rows)
+    def rate(*design):
+        seeds = range(9000, 9000 + N_NULL_RUNS)
+        with warnings.catch_warnings(action="ignore"):
+            count = sum(parallel_map(partial(has_support, *design), seeds, n_jobs=-1))
+        low, high = stats.binomtest(count, N_NULL_RUNS).proportion_ci()
+        return f"{count / N_NULL_RUNS:.3f} ({low:.2f} to {high:.2f})"
+
+    subjects = ["independent subjects", "subjects with 8 volumes each"]
+    series = ["blocks in 8 runs", "blocks in 4 runs", "blocks in random order, 4 runs"]
+    series += ["random events in 4 runs", "a slow regressor in 4 runs", "blocks in 1 run"]
+    rows = [{"Design": kind, "Slow noise": rate(kind, False, False)} for kind in subjects + series]
+    for row in rows[len(subjects) :]:
+        row["High-passed"] = rate(row["Design"], True, False)
+    wrong = {"Design": "blocks in 4 runs, shuffling single volumes"}
+    write_table("family_wise_error", [*rows, wrong | {"Slow noise": rate(series[1], False, True)}])
 
 
 def power():

@@ -7,8 +7,8 @@ by the correlation of its cluster with the target.
 
 import numpy as np
 
-from ..hosts.messages import logger
-from ..resampling.permutations import permutations
+from ..hosts.messages import logger, warn
+from ..resampling.permutations import REORDERED_BLOCKS, permutations
 from ..solvers.penalties import Array, Indices
 from .ensemble import Ensemble
 from .targets import Target
@@ -39,6 +39,12 @@ class PermutationTest:
                 "groups, add runs, or raise n_permutations or the level."
             )
         if len(targets) > len(self._highest):
+            if scheme == REORDERED_BLOCKS:
+                warn(
+                    "The design has too few circular shifts, so its blocks are reordered. If the "
+                    "data were high-passed, too much can then be significant. More runs, given as "
+                    "groups, avoid that."
+                )
             logger.info(f"Permuting {scheme}, {len(orders)} times.")
             new = self.ensemble.highest_evidence(targets[len(self._highest) :], n_jobs)
             self._highest = np.r_[self._highest, new]

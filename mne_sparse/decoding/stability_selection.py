@@ -130,7 +130,7 @@ class StabilitySelection(BaseEstimator):
         self : StabilitySelection
             The fitted estimator.
         """
-        for name in [name for name in vars(self) if name.endswith("_")]:
+        for name in [name for name in vars(self) if name.endswith("_") or name == "_test"]:
             delattr(self, name)
         with log_level(self.verbose):
             data, target, numbers = self._read(X, y, groups, confounds)
@@ -152,8 +152,8 @@ class StabilitySelection(BaseEstimator):
 
         The fit is repeated on permuted targets, with the same resamples and trees, and
         ``weighted_scores_`` are compared with the highest of each. Whole groups are permuted if the
-        target is constant in each; otherwise, within each group, whole blocks if it comes in
-        blocks, or else it is shifted in a circle.
+        target is constant in each; otherwise it is shifted in a circle within each group, by whole
+        blocks if it has enough of them.
 
         Parameters
         ----------

@@ -6,7 +6,7 @@ from sklearn.feature_selection import f_regression
 from sklearn.model_selection import cross_val_score
 from sklearn.utils.estimator_checks import check_estimator
 
-from benchmarks.accuracy_decoding import null_data, small_plane
+from benchmarks.accuracy_decoding import null_data
 from mne_sparse import simulation
 from mne_sparse.decoding import StabilitySelection, ensemble
 
@@ -136,18 +136,25 @@ def test_a_permutation_scores_as_a_new_fit_of_that_target(patches):
     assert inner.highest_evidence(y[None, None], None)[0] == pytest.approx(expected)
 
 
-def test_an_unrelated_block_design_seldom_gives_a_support():
+@pytest.mark.parametrize("high_pass", [False, True])
+def test_an_unrelated_block_design_seldom_gives_a_support(high_pass):
     found = []
     for seed in range(15):
-        X, y, runs, adjacency = null_data("blocks in 4 runs", seed, small_plane())
+        X, y, runs, adjacency = null_data("blocks in 4 runs", seed, high_pass)
         model = StabilitySelection(adjacency=adjacency, n_resamples=5).fit(X, y, groups=runs)
         found.append(model.get_support(n_permutations=19).any())
     assert sum(found) <= 2
 
 
+def test_reordering_blocks_is_a_last_resort_that_is_reported(patches):
+    model = decoder(patches, n_resamples=1).fit(patches.X, np.arange(96) // 6 % 2)
+    with pytest.warns(RuntimeWarning, match="blocks are reordered"):
+        model.threshold(n_permutations=19)
+
+
 def test_a_design_with_too_few_permutations_is_refused(patches):
     model = decoder(patches, n_resamples=2)
-    for y in (np.arange(96) // 48, np.sin(np.arange(96) * np.pi / 4)):
+    for y in (np.arange(96) // 48, np.arange(96) % 2):
         with pytest.raises(ValueError, match=r"groups=range\(len\(y\)\)"):
             model.fit(patches.X, y).threshold()
     with pytest.raises(ValueError, match="between 0 and 1"):

@@ -48,12 +48,27 @@ def test_a_target_that_is_constant_in_groups_moves_between_them():
 def test_blocks_move_whole_and_within_their_run():
     y = np.arange(48) // 4
     targets, scheme = permuted(y, RUNS)
-    assert scheme.startswith("whole blocks") and len(targets) == 30
+    assert "by whole blocks" in scheme and len(targets) == 30
     assert not np.ptp(targets.reshape(-1, 4), axis=1).any()
     assert (np.sort(targets.reshape(30, 4, 12)).reshape(30, 48) == y).all()
 
 
+def test_a_periodic_design_keeps_its_spectrum_if_it_can():
+    y = np.arange(48) // 3 % 2
+    targets, scheme = permuted(y, RUNS)
+    spectra = abs(np.fft.rfft(np.r_[[y], targets].reshape(31, 4, 12)))
+    assert scheme == "circular shifts within runs" and np.ptp(spectra, axis=0).max() < 1e-12
+    np.testing.assert_array_equal(permuted(y, RUNS, 60)[0][:30], targets)
+    assert permuted(y, 0 * RUNS)[1] == "whole blocks within runs"
+
+
 def test_other_targets_are_shifted_within_their_run():
-    targets, scheme = permuted(np.arange(48.0), RUNS)
-    assert scheme.startswith("circular") and (targets // 12 == RUNS).all()
-    assert (np.diff(targets.reshape(-1, 12)) % 12 == 1).all()
+    y = np.arange(48.0) * (-1) ** np.arange(48)
+    targets, scheme = permuted(y, RUNS)
+    assert scheme.startswith("circular") and (abs(targets) // 12 == RUNS).all()
+    assert (np.diff(abs(targets).reshape(-1, 12)) % 12 == 1).all()
+
+
+def test_a_smooth_target_gets_no_jump():
+    targets = permuted(np.arange(48.0), RUNS)[0]
+    assert (targets // 12 == RUNS).all() and abs(np.diff(targets.reshape(-1, 12))).max() == 1
