@@ -6,15 +6,18 @@ by the correlation of its cluster with the target.
 """
 
 import numpy as np
+from scipy import fft, ndimage
 
-from ..hosts.messages import logger, warn
+from ..hosts.messages import logger
 from ..resampling.permutations import REORDERED_BLOCKS, permutations
+from ..solvers.clustered_lasso import Single
 from ..solvers.penalties import Array, Indices
 from .ensemble import Ensemble
 from .targets import Target
 
 # A permutation that correlates with the target this much finds what the target finds.
 _NEAR_COPY = 0.95
+_SPECTRUM_FEATURES, _SPECTRUM_BAND = 5000, 7
 
 
 class PermutationTest:
@@ -39,22 +42,32 @@ class PermutationTest:
                 "groups, add runs, or raise n_permutations or the level."
             )
         if len(targets) > len(self._highest):
-            if scheme == REORDERED_BLOCKS:
-                warn(
-                    "The design has too few circular shifts, so its blocks are reordered. If the "
-                    "data were high-passed, too much can then be significant. More runs, given as "
-                    "groups, avoid that."
-                )
             logger.info(f"Permuting {scheme}, {len(orders)} times.")
             new = self.ensemble.highest_evidence(targets[len(self._highest) :], n_jobs)
             self._highest = np.r_[self._highest, new]
-        return self._highest[: len(targets)]
+        if scheme != REORDERED_BLOCKS:
+            return self._highest[: len(targets)]
+        levels = _noise_levels(self.ensemble.lasso.X, np.r_[true[None], targets], self.groups)
+        return self._highest[: len(targets)] * np.maximum(levels[0] / levels[1:], 1.0)
 
 
 def p_values(scores: Array, null_scores: Array) -> Array:
     """Return the family-wise p-value of each score. The true target counts as a permutation."""
     n_higher = len(null_scores) - np.searchsorted(np.sort(null_scores), scores)
     return (1 + n_higher) / (1 + len(null_scores))
+
+
+def _noise_levels(X: Single, targets: Array, groups: Indices) -> Array:
+    """Return how well noise with the data's spectrum matches each of (targets, maps, samples).
+
+    Reordered blocks are slower than the true ones. After a high-pass they meet less noise, and
+    their scores must be raised by as much.
+    """
+    order = np.argsort(groups, kind="stable")
+    spectra = fft.dct(X[:: 1 + len(X) // _SPECTRUM_FEATURES, order], norm="ortho")
+    # The median leaves out the peak of a true response.
+    power = ndimage.median_filter(np.mean(spectra**2, axis=0), _SPECTRUM_BAND, mode="mirror")
+    return np.sqrt(np.sum(fft.dct(targets[..., order])[..., 1:] ** 2 @ power[1:], axis=1))
 
 
 def _likeness(true: Array, permuted: Array) -> float:

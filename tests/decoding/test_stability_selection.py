@@ -137,19 +137,21 @@ def test_a_permutation_scores_as_a_new_fit_of_that_target(patches):
 
 
 @pytest.mark.parametrize("high_pass", [False, True])
-def test_an_unrelated_block_design_seldom_gives_a_support(high_pass):
+@pytest.mark.parametrize("design", ["blocks in 4 runs", "blocks in 1 run"])
+def test_an_unrelated_block_design_seldom_gives_a_support(design, high_pass):
     found = []
     for seed in range(15):
-        X, y, runs, adjacency = null_data("blocks in 4 runs", seed, high_pass)
+        X, y, runs, adjacency = null_data(design, seed, high_pass)
         model = StabilitySelection(adjacency=adjacency, n_resamples=5).fit(X, y, groups=runs)
         found.append(model.get_support(n_permutations=19).any())
     assert sum(found) <= 2
 
 
-def test_reordering_blocks_is_a_last_resort_that_is_reported(patches):
-    model = decoder(patches, n_resamples=1).fit(patches.X, np.arange(96) // 6 % 2)
-    with pytest.warns(RuntimeWarning, match="blocks are reordered"):
-        model.threshold(n_permutations=19)
+def test_one_high_passed_run_of_blocks_keeps_its_power():
+    X, y, _, adjacency = null_data("blocks in 1 run", 0, high_pass=True)
+    X[:, 100:102] += 1.5 * X.std() * y[:, None]
+    model = StabilitySelection(adjacency=adjacency, n_resamples=10).fit(X, y)
+    assert model.get_support(n_permutations=39)[100:102].any()
 
 
 def test_a_design_with_too_few_permutations_is_refused(patches):
