@@ -143,7 +143,7 @@ def interfaces():
     fitted = StabilitySelection(mask=made.mask_img).fit(made.imgs, made.y)
     cases = {
         "Unsmoothed images": partial(brain().fit, rough.X, rough.y),
-        "Four classes": partial(brain().fit, made.X, classes),
+        "Four classes": partial(brain(task="classification").fit, made.X, classes),
         "Scale and penalty by cross-validation": partial(
             brain(n_clusters="cv", alpha="cv").fit, made.X, made.y
         ),
