@@ -18,7 +18,9 @@ html_theme = "pydata_sphinx_theme"
 html_title = project
 myst_heading_anchors = 2
 autodoc_typehints = "none"
-autodoc_default_options = {"members": True}
+# scikit-learn adds these to estimators, with docstrings that link into its own manual.
+_ROUTING = [f"set_{name}_request" for name in ("fit", "predict", "decision_function", "score")]
+autodoc_default_options = {"members": True, "exclude-members": ", ".join(_ROUTING)}
 numpydoc_show_class_members = False
 templates_path = ["templates"]
 sphinx_gallery_conf = {
