@@ -1,7 +1,7 @@
 """Random source configurations whose true sources lie off the inverse's grid."""
 
 import itertools
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.spatial.distance import pdist
@@ -31,6 +31,15 @@ def positions_mm(forward):
     return 1e3 * SourcePoints.of(forward).mri_positions
 
 
+def deflection(place, rng, amplitudes_nam):
+    return simulation.Source(
+        tuple(place),
+        peak=rng.uniform(0.06, 0.15),
+        amplitude=rng.choice([-1e-9, 1e-9]) * rng.uniform(*amplitudes_nam),
+        width=rng.uniform(0.012, 0.03),
+    )
+
+
 class Stage:
     """Simulates on one cortical grid, for an inverse on a coarser one."""
 
@@ -57,15 +66,7 @@ class Stage:
         """Return 0 to 200 ms of the average, its covariance and the true positions."""
         rng = np.random.default_rng(scene.seed)
         places = self.places(scene.n_sources, rng)
-        sources = [
-            simulation.Source(
-                tuple(place),
-                peak=rng.uniform(0.06, 0.15),
-                amplitude=rng.choice([-1e-9, 1e-9]) * rng.uniform(25, 60),
-                width=rng.uniform(0.012, 0.03),
-            )
-            for place in places
-        ]
+        sources = [deflection(place, rng, (25, 60)) for place in places]
         result = self.average(scene, sources, rng, 0.2)
         return result.evoked.crop(0, None), result.noise_cov, places
 
@@ -90,13 +91,7 @@ class Stage:
         """Return the simulation of patches with a radius of 10 to 25 mm."""
         rng = np.random.default_rng(scene.seed)
         sources = [
-            simulation.Source(
-                tuple(place),
-                peak=rng.uniform(0.06, 0.15),
-                amplitude=rng.choice([-1e-9, 1e-9]) * rng.uniform(80, 160),
-                width=rng.uniform(0.012, 0.03),
-                radius=rng.uniform(10, 25),
-            )
+            replace(deflection(place, rng, (80, 160)), radius=rng.uniform(10, 25))
             for place in self.places(scene.n_sources, rng, 2 * MIN_SEPARATION_MM)
         ]
         return self.average(scene, sources, rng, 0.2)

@@ -10,7 +10,7 @@ from scipy import sparse
 
 from ..resampling import parallel_map
 from ..resampling.groups import held_out, subsample
-from ..solvers.checks import warn_inexact
+from ..solvers.checks import is_auto, warn_inexact
 from ..solvers.clustered_lasso import ClusteredLasso, Draw, Single, Tally
 from ..solvers.lasso import TOL
 from ..solvers.penalties import Array, Indices
@@ -109,8 +109,8 @@ def choose_lasso(
     n_jobs: int | None,
 ) -> ClusteredLasso:
     """Resolve the scales and the penalties. Without a graph, each feature is its own cluster."""
-    by_cv = _is(n_clusters, "cv"), _is(alpha, "cv")
-    if by_cv[0] or _is(n_clusters, "auto"):
+    by_cv = is_auto(n_clusters, "cv"), is_auto(alpha, "cv")
+    if by_cv[0] or is_auto(n_clusters):
         halvings = int(np.log2(len(X) / (_CV_COARSEST if by_cv[0] else _COARSEST)))
         n_clusters = np.maximum(len(X) // 2 ** np.arange(1, 1 + max(halvings, _MIN_HALVINGS)), 2)
     counts, shares = np.ravel(n_clusters), np.ravel(_CV_ALPHAS if by_cv[1] else alpha)
@@ -142,15 +142,11 @@ def choose_lasso(
 
 def count_of(name: str, value: Any, default: int) -> int:
     """Return an option that is a count or "auto"."""
-    if _is(value, "auto"):
+    if is_auto(value):
         return default
     if isinstance(value, bool) or not (isinstance(value, Integral) and int(value) >= 1):
         raise ValueError(f'{name} must be "auto" or a whole number above 0, got {value!r}.')
     return int(value)
-
-
-def _is(value: Any, word: str) -> bool:
-    return isinstance(value, str) and value == word
 
 
 def _checked(gaps: tuple[float, ...]) -> float:

@@ -16,6 +16,7 @@ from ..hosts.cleaning import Standardised, clean_runs, standardise
 from ..hosts.features import feature_space
 from ..hosts.messages import log_level, warn
 from ..resampling.groups import group_numbers, is_constant_in
+from ..solvers.checks import is_auto
 from ..solvers.penalties import Array, Indices
 from ..solvers.ward import as_graph
 from .clusters import cluster_table
@@ -287,7 +288,7 @@ class StabilitySelection(BaseEstimator):
         if name == "clustered":
             graph = as_graph(self._space.adjacency, len(data.mean))[data.usable][:, data.usable]
         n_resamples = count_of("n_resamples", self.n_resamples, method.resamples(*data.X.shape))
-        alpha = method.alpha if np.array_equal(self.alpha, "auto") else self.alpha
+        alpha = method.alpha if is_auto(self.alpha) else self.alpha
         lasso = choose_lasso(data.X, graph, self.n_clusters, alpha, rows, groups, self.n_jobs)
         seed, test_seed = check_random_state(self.random_state).randint(2**31, size=2)
         ensemble, seeds = Ensemble(lasso), np.random.default_rng(seed).spawn(n_resamples)

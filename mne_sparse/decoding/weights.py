@@ -5,6 +5,7 @@ import numpy as np
 from ..hosts.messages import warn
 from ..solvers.clustered_lasso import Single
 from ..solvers.penalties import Array
+from ..solvers.sparse_group import ratio
 
 # Bolasso refits the features that are in this share of its supports.
 _BOLASSO_SHARE = 0.9
@@ -25,4 +26,4 @@ def unshrunk(X: Single, targets: Array, weights: Array) -> Array:
     fits = (weights.astype(X.dtype) @ X).astype(float)
     powers = np.sum(fits**2, axis=1, keepdims=True)
     matches = np.sum(fits * (targets - targets.mean(axis=1, keepdims=True)), axis=1, keepdims=True)
-    return weights * matches / np.where(powers > 0, powers, 1.0)
+    return weights * ratio(matches, powers)

@@ -116,12 +116,12 @@ def feature_space(data: Any, mask: Any, adjacency: Any) -> ArraySpace:
 
 
 def _own_masker(mask: Any, on_surface: bool) -> Any:
-    if not (mask is None or holds_images(mask) or hasattr(mask, "inverse_transform")):
+    if hasattr(mask, "inverse_transform"):
+        return deepcopy(mask)
+    if not (mask is None or holds_images(mask)):
         raise TypeError(
             f"mask must be a Nilearn masker, an image or a path, got {type(mask).__name__}."
         )
-    if hasattr(mask, "inverse_transform"):
-        return deepcopy(mask)
     return (maskers.SurfaceMasker if on_surface else maskers.NiftiMasker)(mask, reports=False)
 
 

@@ -5,6 +5,8 @@ from numbers import Integral, Real
 
 import numpy as np
 
+from ..solvers.checks import is_auto
+
 _PERCENTAGE = 100.0, "a percentage of the largest useful penalty, above 0 and at most 100"
 _VARIANCE = float(np.finfo(float).max), "a noise variance above 0, relative to the covariance"
 
@@ -66,8 +68,3 @@ class FitOptions:
     def n_reweightings(self) -> int | None:
         """The largest number of reweightings; None is as many as it takes to settle."""
         return None if self.reweight is True else int(self.reweight)
-
-
-def is_auto(value: object) -> bool:
-    """Tell whether an option is left to the data."""
-    return isinstance(value, str) and value == "auto"

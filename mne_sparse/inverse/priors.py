@@ -10,6 +10,7 @@ from scipy import sparse
 from ..hosts.messages import warn
 from ..hosts.neighbours import SourceGraph
 from ..hosts.source_space import Array, Indices
+from ..solvers.checks import is_auto
 from ..solvers.frame import GaborFrame, Sizes, choose_windows, to_complex
 from ..solvers.gabor import Gabor
 from ..solvers.penalties import L1, L21
@@ -18,7 +19,7 @@ from ..solvers.screening import Gain
 from ..solvers.solution import Solution, Solver
 from ..solvers.time_frequency import TimeFrequencySolver
 from ..solvers.working_set import WorkingSet
-from .options import FitOptions, is_auto
+from .options import FitOptions
 from .results import SourceFit
 from .special_fits import PatchFit, TimeFrequencyFit
 from .whitened import Whitened

@@ -40,12 +40,10 @@ class Trials:
         self.data = trial_data(epochs, model.channels)
         self.whitened = model.whitening.whitener @ self.data
         self.scatter, self.contrasts = Scatter(self.whitened), contrast_weights(self.events[:, 2])
-        self.is_centred = bool(
-            np.linalg.norm(self.scatter.mean) < _ROUNDING * np.linalg.norm(self.whitened[0])
-        )
+        rounding = _ROUNDING * np.linalg.norm(self.whitened[0])
+        self.is_centred = bool(np.linalg.norm(self.scatter.mean) < rounding)
         parts = self.scatter.contrasts(self.contrasts)
-        is_rounding = np.linalg.norm(parts) < _ROUNDING * np.linalg.norm(self.whitened[0])
-        if not parts or is_rounding or not has_source(np.hstack(parts)):
+        if not parts or np.linalg.norm(parts) < rounding or not has_source(np.hstack(parts)):
             self.contrasts = self.contrasts[:0]
 
     @cached_property

@@ -7,6 +7,11 @@ import numpy as np
 from .penalties import Array, GroupNorm
 
 
+def is_auto(value: object, word: str = "auto") -> bool:
+    """Tell whether an option, which may be an array, is left to the data by this word."""
+    return isinstance(value, str) and value == word
+
+
 def check_problem(G: Array, M: Array, lam: float, penalty: GroupNorm, maxit: int) -> None:
     """Raise unless the shapes agree and the numbers make a problem."""
     if G.ndim != 2 or M.ndim != 2 or len(G) != len(M) or G.shape[1] % penalty.n_orient:

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import ndimage
 
+from .checks import is_auto
 from .gabor import Gabor, Lattice, Real
 from .penalties import Array
 from .sparse_group import ratio
@@ -117,7 +118,7 @@ class GaborFrame:
         denoised : ndarray
             The signals, in the shape of ``x``.
         """
-        automatic = isinstance(threshold, str) and threshold == "auto"
+        automatic = is_auto(threshold)
         if not automatic and not (isinstance(threshold, Number) and float(threshold) >= 0):
             raise ValueError(
                 f'threshold must be "auto" or one number from 0 up, got {threshold!r}.'
@@ -137,7 +138,7 @@ def choose_windows(
     n_times: int, sfreq: float, wsize: Sizes, tstep: Sizes
 ) -> tuple[tuple[int, ...], tuple[int, ...]]:
     """Check the sizes and steps of the windows, and choose those left to ``"auto"``."""
-    if isinstance(wsize, str) and wsize == "auto":
+    if is_auto(wsize):
         if not isinstance(tstep, str):
             raise ValueError("A tstep must divide its window. Give wsize too, or neither.")
         long = [_LONG_WINDOW] if n_times >= 2 * _LONG_WINDOW * sfreq else []
@@ -146,7 +147,7 @@ def choose_windows(
     sizes = _whole_numbers("wsize", wsize)
     if any(size % 4 for size in sizes):
         raise ValueError(f"Each wsize must be a multiple of 4 samples, got {wsize!r}.")
-    if isinstance(tstep, str) and tstep == "auto":
+    if is_auto(tstep):
         tstep = [
             max(s for s in range(2, max(size // _STEPS_PER_WINDOW, 2) + 1, 2) if not size % s)
             for size in sizes
