@@ -34,7 +34,7 @@ def stage():
 
 
 def collect(score, cases):
-    results = parallel_map(partial(score, stage()), cases, n_jobs=-1)
+    results = parallel_map(partial(score, stage()), cases, n_jobs=-1, description="Simulations")
     return pd.DataFrame([row for rows in results for row in rows])
 
 

@@ -1,4 +1,4 @@
-from . import decoding, inverse, resampling, simulation, solvers, viz
+from . import connectome, decoding, inverse, resampling, simulation, solvers, viz
 from .inverse import (
     InverseProblem,
     PatchFit,
@@ -26,6 +26,7 @@ __all__ = [
     "SourceStability",
     "TimeFrequencyFit",
     "TrialFits",
+    "connectome",
     "decoding",
     "gamma_map",
     "inverse",

@@ -57,7 +57,7 @@ class Cleaning:
             images
         ):
             return [
-                Stretch(images == k, _confounds_table(own, self.lengths[k]))
+                Stretch(images == k, confounds_table(own, self.lengths[k]))
                 for k, own in enumerate(confounds)
             ]
         if self.runs is not None and len(self.runs) == len(groups):
@@ -73,7 +73,7 @@ class Cleaning:
             runs = np.zeros_like(groups)
         else:
             return []
-        table = None if confounds is None else _confounds_table(confounds, len(groups))
+        table = None if confounds is None else confounds_table(confounds, len(groups))
         return [
             Stretch(runs == k, None if table is None else table[runs == k]) for k in np.unique(runs)
         ]
@@ -153,7 +153,8 @@ def _report(n_features: int, n_missing: int, n_usable: int) -> None:
             logger.info(message)
 
 
-def _confounds_table(confounds: Any, n_samples: int) -> Matrix:
+def confounds_table(confounds: Any, n_samples: int) -> Matrix:
+    """Return the confounds as numbers, with indicators for the levels of text."""
     if isinstance(confounds, str | PathLike):
         raise TypeError(
             "confounds is a path. Read the columns that you want with pandas, or with "

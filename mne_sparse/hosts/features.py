@@ -68,7 +68,7 @@ class ImageSpace(ArraySpace):
         if not holds_images(data):
             return super().read(estimator, data)
         images, matrix, start = Images(data), np.empty((0, 0), np.float32), 0
-        for values, to_image in images.slabs():
+        for values, to_image, _ in images.slabs():
             missing = ~np.isfinite(values)
             part = self._mask(to_image(np.where(missing, 0, values) if missing.any() else values))
             # What all images lack is background, which smoothing may blend in as zeros.

@@ -1,6 +1,6 @@
 """Volume and surface images, read a few samples at a time."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from functools import partial
 from os import PathLike
 from typing import Any, NamedTuple
@@ -12,16 +12,19 @@ from nibabel.spatialimages import SpatialImage
 from nilearn.surface import SurfaceImage
 from numpy.typing import NDArray
 
+from .messages import warn
+
 _IMAGE = str, PathLike, SpatialImage, SurfaceImage
 # Maskers copy what they are given several times, and each call has a cost of its own.
 _SLAB_VALUES = 2**24
 
 
 class Slab(NamedTuple):
-    """Samples along the last axis, and what makes an image of such values."""
+    """Samples along the last axis, what makes an image of such values, and a key to their grid."""
 
     values: NDArray[Any]
     to_image: Callable[[NDArray[Any]], Any]
+    space: Hashable
 
 
 def holds_images(data: object) -> bool:
@@ -46,14 +49,15 @@ class Images:
     def slabs(self) -> Iterator[Slab]:
         """Yield the samples, joining small images that share a grid and splitting large ones."""
         waiting: list[Slab] = []
-        space, size = None, 0
+        size = 0
         for item in self._items:
-            for own_space, slab in _surface_slabs(item) if self.on_surface else _volume_slabs(item):
-                if waiting and (own_space != space or size + slab.values.size > _SLAB_VALUES):
+            for slab in _surface_slabs(item) if self.on_surface else _volume_slabs(item):
+                is_full = size + slab.values.size > _SLAB_VALUES
+                if waiting and (slab.space != waiting[0].space or is_full):
                     yield _joined(waiting)
                     waiting, size = [], 0
                 waiting.append(slab)
-                space, size = own_space, size + slab.values.size
+                size += slab.values.size
         yield _joined(waiting)
 
     def _length(self, item: Any) -> int:
@@ -68,11 +72,28 @@ class Images:
         return int(np.prod(shape[n_spatial:]))
 
 
+def whole_image(data: Any, who: str) -> Any:
+    """Return all samples as one image, with zero throughout in voxels that are ever missing.
+
+    Maskers would put zeros in just the missing samples, which then look like a signal.
+    """
+    slabs = list(Images(data).slabs())
+    if len({slab.space for slab in slabs}) > 1:
+        raise ValueError("The volumes lie on different grids. Resample them to one.")
+    values, to_image, _ = _joined(slabs)
+    missing = ~np.isfinite(values)
+    if (ever := missing.any(axis=-1)).any():
+        if n_lost := np.sum(ever & ~missing.all(axis=-1)):
+            warn(f"Leaving out {n_lost} voxels of {who}, which are NaN in some volumes.")
+        values = np.where(ever[..., None], 0, values)
+    return to_image(values)
+
+
 def _opened(item: Any, **options: Any) -> Any:
     return nib.load(item, **options) if isinstance(item, str | PathLike) else item
 
 
-def _volume_slabs(item: Any) -> Iterator[tuple[object, Slab]]:
+def _volume_slabs(item: Any) -> Iterator[Slab]:
     # A compressed file that stays open is not unpacked from its start for each slab.
     image = _opened(item, keep_file_open=True)
     grid = image.shape[:3]
@@ -81,10 +102,10 @@ def _volume_slabs(item: Any) -> Iterator[tuple[object, Slab]]:
     starts = range(0, image.shape[3], step) if image.ndim == 4 else [None]
     for start in starts:
         values = image.dataobj[..., None if start is None else slice(start, start + step)]
-        yield space, Slab(np.asarray(values, np.float32), to_image)
+        yield Slab(np.asarray(values, np.float32), to_image, space)
 
 
-def _surface_slabs(image: SurfaceImage) -> Iterator[tuple[object, Slab]]:
+def _surface_slabs(image: SurfaceImage) -> Iterator[Slab]:
     sizes = {name: len(part) for name, part in image.data.parts.items()}
 
     def to_image(values: NDArray[Any]) -> SurfaceImage:
@@ -92,11 +113,11 @@ def _surface_slabs(image: SurfaceImage) -> Iterator[tuple[object, Slab]]:
         return SurfaceImage(image.mesh, dict(zip(sizes, parts, strict=True)))
 
     values = np.concatenate(list(image.data.parts.values()), dtype=np.float32)
-    yield sizes, Slab(values.reshape(len(values), -1), to_image)
+    yield Slab(values.reshape(len(values), -1), to_image, tuple(sizes.items()))
 
 
 def _joined(slabs: list[Slab]) -> Slab:
     if len(slabs) == 1:
         return slabs[0]
     # Transposed, each sample is one block of memory.
-    return Slab(np.concatenate([slab.values.T for slab in slabs]).T, slabs[0].to_image)
+    return slabs[0]._replace(values=np.concatenate([slab.values.T for slab in slabs]).T)

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Callable, Iterable
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import joblib
 from threadpoolctl import threadpool_limits
@@ -37,7 +37,7 @@ def parallel_map(
     n_jobs : int | None
         The number of workers, as in joblib.
     description : str | None
-        The label of the progress bar.
+        The label of the progress bar. None has no bar.
 
     Returns
     -------
@@ -45,7 +45,14 @@ def parallel_map(
         One for each item.
     """
     tasks = [joblib.delayed(function)(item) for item in items]
-    hidden = not logging.getLogger("mne").isEnabledFor(logging.INFO)
     with threadpool_limits(1, user_api="blas"):
         results = joblib.Parallel(n_jobs, prefer="threads", return_as="generator")(tasks)
-        return list(tqdm(results, description, len(tasks), disable=hidden, delay=_QUIET_SECONDS))
+        return list(progress(description, results, len(tasks)))
+
+
+def progress(
+    description: str | None, items: Iterable[Any] | None = None, total: int | None = None
+) -> tqdm:
+    """Return a bar that appears after two seconds, if it has a description and MNE's log allows."""
+    hidden = description is None or not logging.getLogger("mne").isEnabledFor(logging.INFO)
+    return tqdm(items, description, total, leave=None, disable=hidden, delay=_QUIET_SECONDS)

@@ -3,6 +3,7 @@
 from .evoked import Simulation, TrialSimulation, simulate_epochs, simulate_evoked
 from .experiments import simulate_auditory, simulate_visual
 from .patches import PatchSimulation, PrecisionRecall, mutual_incoherence, simulate_patches
+from .population import Population, simulate_population
 from .scoring import (
     detection_f1,
     localisation_error,
@@ -15,6 +16,7 @@ from .template import make_forward, make_info, make_subject
 
 __all__ = [
     "PatchSimulation",
+    "Population",
     "PrecisionRecall",
     "Simulation",
     "Source",
@@ -30,6 +32,7 @@ __all__ = [
     "simulate_epochs",
     "simulate_evoked",
     "simulate_patches",
+    "simulate_population",
     "simulate_visual",
     "spatial_spread",
     "time_course_error",

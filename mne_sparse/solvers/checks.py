@@ -1,6 +1,7 @@
 """What every solver says about bad input and about stopping early."""
 
 import warnings
+from numbers import Real
 
 import numpy as np
 
@@ -10,6 +11,11 @@ from .penalties import Array, GroupNorm
 def is_auto(value: object, word: str = "auto") -> bool:
     """Tell whether an option, which may be an array, is left to the data by this word."""
     return isinstance(value, str) and value == word
+
+
+def as_number(value: object) -> float:
+    """Return an option as a number, or as NaN, which fails any comparison."""
+    return float(value) if isinstance(value, Real) else np.nan
 
 
 def check_problem(G: Array, M: Array, lam: float, penalty: GroupNorm, maxit: int) -> None:
@@ -26,11 +32,11 @@ def check_problem(G: Array, M: Array, lam: float, penalty: GroupNorm, maxit: int
         raise ValueError(f"Need lam > 0 and maxit >= 1, got {lam=} and {maxit=}.")
 
 
-def warn_not_converged(gap: float, tol: float, maxit: int) -> None:
+def warn_not_converged(gap: float, tol: float, maxit: int, option: str = "maxit") -> None:
     """Say that the solver stopped above the tolerance."""
     _warn(
         f"The solver stopped at a relative duality gap of {gap:.2g}, above tol={tol:g}. "
-        f"Raise maxit (now {maxit}), or tol if it is near the rounding error."
+        f"Raise {option} (now {maxit}), or tol if it is near the rounding error."
     )
 
 

@@ -1,0 +1,83 @@
+"""What a Nilearn region masker knows of its regions: names, places, and images of them."""
+
+from copy import deepcopy
+from typing import Any
+
+import numpy as np
+from nilearn import maskers
+from nilearn.datasets import load_mni152_brain_mask
+from nilearn.image import load_img, new_img_like
+from nilearn.surface import SurfaceImage
+from numpy.typing import NDArray
+
+from .images import Images, holds_images
+
+
+def region_masker(mask: Any) -> Any:
+    """Return a copy of a region masker, or the masker of an atlas of labels or of maps."""
+    if isinstance(mask, maskers.NiftiMasker | maskers.SurfaceMasker):
+        raise TypeError(
+            f"A {type(mask).__name__} reads voxels, not regions. Pass a masker of labels, maps or "
+            "spheres, or an atlas."
+        )
+    if hasattr(mask, "transform"):
+        masker = deepcopy(mask)
+        # An integer dtype would round the series, and Nilearn deprecates its own default, False.
+        return masker.set_params(dtype=None, standardize=masker.standardize or None)
+    if not holds_images(mask):
+        raise TypeError(
+            f"mask must be a Nilearn region masker or an atlas image, got {type(mask).__name__}."
+        )
+    atlas = Images(mask)
+    kind = ("Surface" if atlas.on_surface else "Nifti") + (
+        "Maps" if sum(atlas.lengths) > 1 else "Labels"
+    )
+    return getattr(maskers, f"{kind}Masker")(mask, standardize=None, reports=False)
+
+
+def region_names(masker: Any) -> list[str] | None:
+    """Return the names of the regions last read, which only labels have."""
+    names = getattr(masker, "region_names_", None)
+    return None if names is None else [str(name) for name in names.values()]
+
+
+def region_positions(masker: Any) -> NDArray[np.float64]:
+    """Return a point in each region of a fitted masker, in mm."""
+    from nilearn import plotting
+
+    if isinstance(masker, maskers.NiftiSpheresMasker):
+        return np.asarray(masker.seeds_, float)
+    count = masker.n_elements_
+    if isinstance(masker, maskers.NiftiLabelsMasker):
+        return plotting.find_parcellation_cut_coords(label_image(masker, np.arange(count) + 1))
+    maps = masker.inverse_transform(np.eye(count))
+    if not isinstance(maps, SurfaceImage):
+        return plotting.find_probabilistic_atlas_cut_coords(maps)
+    weights = np.concatenate([maps.data.parts[name] for name in maps.mesh.parts]) ** 2
+    points = np.concatenate([mesh.coordinates for mesh in maps.mesh.parts.values()])
+    return weights.T @ points / weights.sum(axis=0)[:, None]
+
+
+def label_image(masker: Any, labels: NDArray[np.intp]) -> Any:
+    """Return an image with each region's label. Where maps overlap, the strongest label wins."""
+    if isinstance(masker, maskers.NiftiLabelsMasker):
+        atlas = load_img(masker.labels_img_)
+        present, places = np.unique(np.asarray(atlas.dataobj), return_inverse=True)
+        label_of = {masker.region_ids_[k]: label for k, label in enumerate(labels)}
+        values = np.array([label_of.get(key, 0) for key in present], np.int32)
+        return new_img_like(atlas, values[places].reshape(atlas.shape))
+    if isinstance(masker, maskers.NiftiSpheresMasker) and masker.mask_img_ is None:
+        masker = deepcopy(masker).set_params(mask_img=load_mni152_brain_mask(2)).fit()
+    members = labels == np.arange(1, max(labels.max(), 2) + 1)[:, None]
+    return strongest(masker.inverse_transform(members.astype(float)))
+
+
+def strongest(maps: Any) -> Any:
+    """Return an image that numbers, from 1, the highest map at each place where one is positive."""
+
+    def number(values: NDArray[Any]) -> NDArray[np.int32]:
+        return ((values.argmax(axis=-1) + 1) * (values.max(axis=-1) > 0)).astype(np.int32)
+
+    if isinstance(maps, SurfaceImage):
+        return SurfaceImage(maps.mesh, {k: number(part) for k, part in maps.data.parts.items()})
+    return new_img_like(maps, number(np.asarray(maps.dataobj)))

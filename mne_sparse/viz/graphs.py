@@ -1,0 +1,145 @@
+"""Graphs of regions and their communities, on Nilearn's glass brain and as matrices."""
+
+from typing import Any
+
+import matplotlib.pyplot as plt
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.patches import Rectangle
+from matplotlib.ticker import MaxNLocator
+from nilearn import plotting
+
+from ..connectome import Communities
+from ..connectome.base import GraphModel
+from ..connectome.graph import Graph
+from ..hosts.atlases import region_positions
+from ..solvers.penalties import Array
+from .figures import finish
+
+_COLOURS, _MAX_NAMES = "RdBu_r", 40
+# More edges than this for each region hide the brain.
+_EDGES_PER_REGION = 1.5
+
+
+def plot_graph(
+    model: GraphModel, *, atlas: Any = None, coords: Any = None, show: bool = True
+) -> Figure:
+    """Draw the partial correlations as a matrix and on the glass brain, and the choice of alpha.
+
+    Parameters
+    ----------
+    model : GraphLasso | GroupGraphLasso
+        The fitted estimator. For a group, the mean over subjects is drawn.
+    atlas : Nilearn region masker | image | path-like | None
+        Where the regions are, if the model did not read images.
+    coords : array-like, shape (n_regions, 3) | None
+        The same as points in MNI space, in mm. With neither, there is no glass brain.
+    show : bool
+        Whether to show the figure.
+
+    Returns
+    -------
+    figure : matplotlib.figure.Figure
+        The figure. The brain shows the strongest edges, three for every two regions.
+    """
+    graph = model._graph()
+    figure, left, right = _layout(graph, atlas, coords, "0.25", model.path_ is not None)
+    _draw_matrix(left, graph, np.arange(len(graph.weights)))
+    left.set_title(f"alpha {model.alpha_:.3g}, density {model.density_:.1%}")
+    if right is not None and model.path_ is not None:
+        for shrinkage, rows in model.path_.groupby("shrinkage"):
+            colour = plt.get_cmap("viridis")(shrinkage)
+            right.semilogx(rows.alpha, rows.score, "o-", color=colour, label=f"{shrinkage:g}")
+        right.axvline(model.alpha_, color="0.5", linestyle=":")
+        right.set(xlabel="alpha", title="Held-out log-likelihood")
+        if model.path_.shrinkage.any():
+            right.legend(title="Shrinkage", fontsize="small")
+    return finish(figure, show)
+
+
+def plot_communities(
+    communities: Communities, *, atlas: Any = None, coords: Any = None, show: bool = True
+) -> Figure:
+    """Draw the matrix sorted by community, the graph on the glass brain, and the modularity.
+
+    Parameters
+    ----------
+    communities : Communities
+        The partition.
+    atlas, coords, show
+        As in :func:`plot_graph`.
+
+    Returns
+    -------
+    figure : matplotlib.figure.Figure
+        The figure. Regions with no edge are grey.
+    """
+    graph, labels = communities._graph, communities.labels
+    palette = np.array(plt.get_cmap("tab20").colors)  # type: ignore[attr-defined]
+    palette = np.delete(np.vstack([palette[::2], palette[1::2]]), [7, 17], axis=0)
+    colours = np.where(labels[:, None], palette[(labels - 1) % len(palette)], 0.7)
+    figure, left, right = _layout(graph, atlas, coords, colours, True)
+    order = np.argsort(np.where(labels, labels, len(labels)), kind="stable")
+    _draw_matrix(left, graph, order)
+    for label in range(1, communities.n_communities + 1):
+        places = np.flatnonzero(labels[order] == label)
+        corner, colour = (places[0] - 0.5,) * 2, colours[order[places[0]]]
+        left.add_patch(Rectangle(corner, len(places), len(places), fill=False, ec=colour, lw=1.5))
+    left.set_title(f"{communities.n_communities} communities, Q = {communities.modularity:.3f}")
+    right.plot(communities.path, "o-", color="0.25")
+    right.xaxis.set_major_locator(MaxNLocator(integer=True))
+    right.set(xlabel="Number of communities", title="Modularity")
+    return finish(figure, show)
+
+
+def _layout(
+    graph: Graph, atlas: Any, coords: Any, colours: Any, has_curve: bool
+) -> tuple[Figure, Axes, Any]:
+    """Draw the brain on top if the regions have places, and return the axes below it."""
+    if coords is None and not (atlas is None and graph.masker is None):
+        coords = region_positions(graph.fitted_masker(atlas))
+    if coords is not None and np.shape(coords) != (len(graph.weights), 3):
+        raise ValueError(f"coords needs x, y, z for each of the {len(graph.weights)} regions.")
+    lower = 1.0 if coords is None else 0.6
+    figure = plt.figure(figsize=(10, 4.6 / lower))
+    if coords is not None:
+        _draw_brain(figure.add_axes((0.02, lower, 0.96, 0.98 - lower)), graph, coords, colours)
+    bottom, height = 0.17 * lower, 0.74 * lower
+    left = figure.add_axes((0.1 if has_curve else 0.3, bottom, 0.42, height))
+    return figure, left, figure.add_axes((0.66, bottom, 0.31, height)) if has_curve else None
+
+
+def _draw_brain(axes: Axes, graph: Graph, coords: Any, colours: Any) -> None:
+    sizes, count = abs(graph.weights), len(graph.weights)
+    weakest = np.sort(sizes, axis=None)[-min(2 * round(_EDGES_PER_REGION * count), sizes.size)]
+    plotting.plot_connectome(
+        np.where(sizes >= weakest, graph.weights, 0.0),
+        np.asarray(coords, float),
+        node_color=colours,
+        node_size=np.clip(2000 / count, 6, 40),
+        edge_cmap=_COLOURS,
+        edge_vmin=-_limit(graph.weights),
+        edge_vmax=_limit(graph.weights),
+        edge_kwargs={"linewidth": 1.0},
+        axes=axes,
+        colorbar=False,
+    )
+
+
+def _draw_matrix(axes: Axes, graph: Graph, order: Any) -> None:
+    limit = _limit(graph.weights)
+    image = axes.imshow(graph.weights[np.ix_(order, order)], _COLOURS, vmin=-limit, vmax=limit)
+    label = "Weight" if graph.K is None else "Partial correlation"
+    axes.figure.colorbar(image, ax=axes, label=label)
+    if graph.names is not None and len(order) <= _MAX_NAMES:
+        names = list(map(str, graph.nodes[order]))
+        axes.set_xticks(range(len(order)), names, rotation=90, fontsize=6, parse_math=False)
+        axes.set_yticks(range(len(order)), names, fontsize=6, parse_math=False)
+    else:
+        axes.set(xlabel="Regions", xticks=[], yticks=[])
+
+
+def _limit(weights: Array) -> float:
+    """Return the end of the colour scale, which a few strong edges do not stretch."""
+    return float(np.quantile(abs(weights[weights != 0]), 0.98)) if weights.any() else 1.0
