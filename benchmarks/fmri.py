@@ -3,10 +3,12 @@
 import numpy as np
 import pandas as pd
 from nilearn import image
+from scipy.io import loadmat
 
 from .sample import FOLDER
 
 HAXBY, EMOTION = FOLDER.parent / "haxby_slice", FOLDER.parent / "emotion_maps"
+ABIDE, NETSIM = FOLDER.parent / "abide_nyu", FOLDER.parent / "netsim"
 HAXBY_PEAKS = [(14, 15, 0), (14, 14, 0)]
 EMOTION_PEAK_MM = np.array([52, 24, 22])
 
@@ -25,6 +27,18 @@ def read_haxby(categories=("face", "house")):
 
 def read_emotion():
     return EMOTION / "contrasts.nii.gz", pd.read_csv(EMOTION / "behaviour.csv").X_RVLPFC
+
+
+def read_abide(subjects=slice(None), n_regions=200):
+    paths = sorted((ABIDE / "timeseries").glob("*.npy"))[subjects]
+    return [np.load(path)[:, :n_regions].astype(float) for path in paths]
+
+
+def read_netsim():
+    """Return the series of 50 subjects, and the true edges."""
+    content = loadmat(NETSIM / "sim3.mat")
+    directed = (content["net"] != 0).any(axis=0) & ~np.eye(15, dtype=bool)
+    return content["ts"].reshape(50, 200, 15), directed | directed.T
 
 
 def peak_voxel(img):

@@ -118,6 +118,11 @@ def patches():
 
 
 @pytest.fixture(scope="session")
+def population():
+    return simulation.simulate_population(n_subjects=4, n_regions=24, n_communities=3)
+
+
+@pytest.fixture(scope="session")
 def real_data():
     if not sample_data.FOLDER.is_dir():
         stop = pytest.fail if os.environ.get("CI") else pytest.skip

@@ -17,7 +17,7 @@ from .likelihood import Sample
 #: No search goes further below the alpha that empties the graph.
 MAX_HALVINGS = 14
 # Held-out scores settle long before the precisions do.
-_SEARCH_TOL = 1e-5
+_SEARCH_TOL = 1e-4
 
 
 @dataclass(frozen=True)

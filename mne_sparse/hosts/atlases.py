@@ -4,6 +4,8 @@ from copy import deepcopy
 from typing import Any
 
 import numpy as np
+import pandas as pd
+from nibabel.affines import apply_affine
 from nilearn import maskers
 from nilearn.datasets import load_mni152_brain_mask
 from nilearn.image import load_img, new_img_like
@@ -43,16 +45,16 @@ def region_names(masker: Any) -> list[str] | None:
 
 def region_positions(masker: Any) -> NDArray[np.float64]:
     """Return a point in each region of a fitted masker, in mm."""
-    from nilearn import plotting
-
     if isinstance(masker, maskers.NiftiSpheresMasker):
         return np.asarray(masker.seeds_, float)
     count = masker.n_elements_
     if isinstance(masker, maskers.NiftiLabelsMasker):
-        return plotting.find_parcellation_cut_coords(label_image(masker, np.arange(count) + 1))
+        return _centres(label_image(masker, np.arange(count) + 1))
     maps = masker.inverse_transform(np.eye(count))
     if not isinstance(maps, SurfaceImage):
-        return plotting.find_probabilistic_atlas_cut_coords(maps)
+        from nilearn.plotting import find_probabilistic_atlas_cut_coords
+
+        return find_probabilistic_atlas_cut_coords(maps)
     weights = np.concatenate([maps.data.parts[name] for name in maps.mesh.parts]) ** 2
     points = np.concatenate([mesh.coordinates for mesh in maps.mesh.parts.values()])
     return weights.T @ points / weights.sum(axis=0)[:, None]
@@ -81,3 +83,12 @@ def strongest(maps: Any) -> Any:
     if isinstance(maps, SurfaceImage):
         return SurfaceImage(maps.mesh, {k: number(part) for k, part in maps.data.parts.items()})
     return new_img_like(maps, number(np.asarray(maps.dataobj)))
+
+
+def _centres(atlas: Any) -> NDArray[np.float64]:
+    """Return the centre of each label in its larger hemisphere, so that none lies between two."""
+    labels = np.asarray(atlas.dataobj).reshape(atlas.shape[:3])
+    points, own = apply_affine(atlas.affine, np.argwhere(labels)), labels[labels != 0]
+    is_left = points[:, 0] < 0
+    kept = is_left == (2 * np.bincount(own, is_left) >= np.bincount(own))[own]
+    return pd.DataFrame(points[kept]).groupby(own[kept]).mean().to_numpy()

@@ -29,7 +29,7 @@ def ascend(problem: Problem, Y: Array, tol: float, max_iter: int) -> Precisions:
         for _ in range(_MAX_BACKTRACKS):
             new = step * gradient
             new += Y
-            edges: NDArray[Any] = problem.penalty.dual_prox(new, step)
+            problem.penalty.dual_prox(new, step)
             if (value := problem.dual(new, new_gradient)) >= min(values):
                 break
             step *= _BACKTRACK
@@ -40,9 +40,10 @@ def ascend(problem: Problem, Y: Array, tol: float, max_iter: int) -> Precisions:
         Y, gradient, new_gradient = new, new_gradient, gradient
         values.append(value)
         if n_iter % _STEPS_PER_CHECK == 1:
-            K = _on_edges(gradient, edges)
+            K = _on_edges(gradient, problem.penalty.support(gradient, Y))
             if (gap := problem.gap(K, value)) <= tol:
                 return Precisions(K, Y, gap, n_iter)
+    edges = 1.0 * problem.penalty.support(gradient, Y)
     K = _on_edges(gradient, edges)
     # Far from the optimum, the zeros can cost K its definiteness. Weaker edges restore it.
     while (gap := problem.gap(K, values[-1])) == np.inf and edges.any():

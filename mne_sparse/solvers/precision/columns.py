@@ -6,7 +6,8 @@ where the regression weights b and the diagonal entries t_s = K_s,jj minimise
     sum_s w_s [t_s (1 - 2 b_s'c_s + b_s'A_s b_s) - log t_s] + 2 sum_i lam_ij |(t_s b_si)_s|.
 
 Row j of K_s is then -t_s b_s. This is solved by coordinate descent on the edges that are or may
-become active, so a sweep costs little while the graph is sparse and A well conditioned.
+become active, so a sweep costs little while the graph is sparse and A well conditioned. The
+steps are found in single precision, and applied to W in double.
 """
 
 import numpy as np
@@ -17,11 +18,16 @@ from .problem import Precisions, Problem
 
 # A column is done when its steps are under these shares of the typical lam and of its first step.
 _SHARE_OF_LAM, _SHARE_OF_FIRST = 0.03, 0.1
+# Rows are padded to whole vectors of single-precision numbers.
+_LANES = 8
+# A linear congruential generator, so that no global random state is touched.
+_MULTIPLIER, _INCREMENT = 1103515245, 12345
+_ROUNDING = 1e-6
 _ROUNDS, _MAX_SWEEPS = 3, 60
 # The cost of the square roots and divisions for an edge and for each entry, in multiplications.
 _EDGE_WORK, _ENTRY_WORK = 200, 40
-# About where a sweep costs a tenth of what gradient ascent needs in all, for each subject.
-_CUBIC_WORK, _SQUARE_WORK = 8.0, 1000.0
+# About where a sweep costs a third of what gradient ascent needs in all, for each subject.
+_CUBIC_WORK, _SQUARE_WORK = 10.0, 6000.0
 
 
 def sweep_columns(
@@ -57,7 +63,7 @@ def _sweep(
     """Update W and the rows of K. Return W's squared change, or inf when the budget is spent."""
     n_subjects, p, _ = C.shape
     column, pull = np.empty((n_subjects, p)), np.empty(p)
-    active, in_use, block = np.empty(p, np.intp), np.empty(p, np.bool_), np.empty(0)
+    active, in_use, block = np.empty(p, np.intp), np.empty(p, np.bool_), np.empty(0, np.float32)
     change = 0.0
     for j in range(p):
         in_use.fill(False)
@@ -82,9 +88,10 @@ def _sweep(
                     d += 1
             if is_settled:
                 break
-            if len(block) < d * n_subjects * d:
-                block = np.empty(2 * d * n_subjects * d)
-            A = block[: d * n_subjects * d].reshape(d, n_subjects, d)
+            width = -(-d // _LANES) * _LANES
+            if len(block) < d * n_subjects * width:
+                block = np.zeros(2 * d * n_subjects * width, np.float32)
+            A = block[: d * n_subjects * width].reshape(d, n_subjects, width)
             budget -= _fit_column(C, W, K, w, lam[j], j, active[:d], column, A, slack, budget)
             if not budget > 0:
                 return np.inf
@@ -116,9 +123,10 @@ def _fit_column(
 ) -> float:
     """Improve row j of K on the active edges, keep ``column`` = A b, and return the work done."""
     n_subjects, d = len(w), len(active)
-    b, c, residual = np.empty((d, n_subjects)), np.empty((d, n_subjects)), np.empty((n_subjects, d))
+    b, c = np.empty((d, n_subjects)), np.empty((d, n_subjects))
+    residual = np.zeros(A.shape[1:], np.float32)
     t, free, steps = np.empty(n_subjects), np.empty(n_subjects), np.empty(n_subjects)
-    weights = np.empty(d)
+    weights, order, state = np.empty(d), np.arange(d), j
     for s in range(n_subjects):
         t[s] = K[s, j, j]
         for a in range(d):
@@ -131,7 +139,12 @@ def _fit_column(
     while work < budget:
         work += d * (n_subjects * (d + _ENTRY_WORK) + _EDGE_WORK)
         largest = 0.0
-        for a in range(d):
+        # In a fixed order, descent crawls when all regions are correlated, as they are in a brain.
+        for a in range(d - 1):
+            state = (state * _MULTIPLIER + _INCREMENT) % 2**31
+            other = a + (state * (d - a) >> 31)
+            order[a], order[other] = order[other], order[a]
+        for a in order:
             limit, pull, size, moved = lam[active[a]], 0.0, 0.0, 0.0
             for s in range(n_subjects):
                 free[s] = residual[s, a] + b[a, s]
@@ -149,8 +162,8 @@ def _fit_column(
                 moved += (w[s] * steps[s]) ** 2
             largest = max(largest, moved)
             for s in range(n_subjects if moved else 0):
-                step = steps[s]
-                for m in range(d):
+                step = np.float32(steps[s])
+                for m in range(A.shape[2]):
                     residual[s, m] -= step * A[a, s, m]
         is_definite = True
         for s in range(n_subjects):
@@ -163,7 +176,7 @@ def _fit_column(
             t[s] = 1 / (fit - rest + 2 * penalty * t[s] / w[s])
             is_definite &= fit + rest > 0
         if enough < 0:
-            enough = max(min(slack**2, _SHARE_OF_FIRST**2 * largest), 1e-26)
+            enough = min(max(_SHARE_OF_FIRST**2 * largest, (_ROUNDING * slack) ** 2), slack**2)
         if is_definite and largest <= enough:
             break
     for s in range(n_subjects):

@@ -16,6 +16,8 @@ from numpy.typing import NDArray
 from ..penalties import Array
 from .definite import diagonals
 
+_ROUNDING = 1e-12
+
 
 def edge_norms(K: Array) -> Array:
     """Return |k_ij|, with zeros on the diagonal."""
@@ -39,14 +41,17 @@ class EdgeNorm:
         """Return the conjugate at a Y that has been through :meth:`dual_prox`."""
         return 0.0
 
-    def dual_prox(self, Y: Array, step: float) -> NDArray[np.bool_]:
-        """Apply the conjugate's proximal operator in place, and return the edges that it moved."""
+    def dual_prox(self, Y: Array, step: float) -> None:
+        """Apply the conjugate's proximal operator in place."""
         norms = edge_norms(Y)
-        moved = norms > self.lam
-        factors = np.divide(self.lam, norms, out=np.ones_like(norms), where=moved)
+        factors = np.divide(self.lam, norms, out=np.ones_like(norms), where=norms > self.lam)
         diagonals(factors)[:] = 0.0
         Y *= factors
-        return moved | (self.lam == 0)
+
+    def support(self, K: Array, Y: Array) -> NDArray[np.bool_]:
+        """Tell on which edges Y allows K: where it is at its bound, and on the side of K."""
+        at_bound = edge_norms(Y) >= (1 - _ROUNDING) * self.lam
+        return at_bound & (np.einsum("sij,sij->ij", K, Y) >= 0)
 
 
 @dataclass(frozen=True)
@@ -64,8 +69,11 @@ class EdgeRidge:
         """Return the conjugate."""
         return float(np.einsum("ij,sij,sij->", self.v, Y, Y)) / 2
 
-    def dual_prox(self, Y: Array, step: float) -> NDArray[np.bool_]:
-        """Apply the conjugate's proximal operator in place, and return the edges that it moved."""
+    def dual_prox(self, Y: Array, step: float) -> None:
+        """Apply the conjugate's proximal operator in place."""
         Y /= 1 + step * self.v
         diagonals(Y)[:] = 0.0
+
+    def support(self, K: Array, Y: Array) -> NDArray[np.bool_]:
+        """Tell on which edges K may be non-zero."""
         return self.v > 0

@@ -24,8 +24,10 @@ def graphical_lasso(
     """Minimise the l21 problem, from the solution of a similar one if given."""
     problem = Problem(C, w, EdgeNorm(lam))
     with one_blas_thread():
-        start = None if start is None else _warm_start(problem, start)
-        swept = sweep_columns(problem, lam, start or _cold_start(problem, lam), tol, max_iter)
+        Y = None if start is None else _warm_start(problem, start.Y)
+        Y = _cold_start(problem, lam) if Y is None else Y
+        K = np.broadcast_to(np.eye(len(lam)), C.shape) if start is None else start.K
+        swept = sweep_columns(problem, lam, Precisions(K, Y, np.inf, 0), tol, max_iter)
         if swept.gap <= tol:
             return swept
         found = ascend(problem, swept.Y, tol, max(max_iter - swept.n_iter, 1))
@@ -39,24 +41,23 @@ def graphical_ridge(C: Array, w: Array, v: Array, tol: float, max_iter: int) -> 
         return ascend(problem, problem.feasible((C + np.eye(len(v))) / 2), tol, max_iter)
 
 
-def _warm_start(problem: Problem, start: Precisions) -> Precisions | None:
-    Y = start.Y.copy()
+def _warm_start(problem: Problem, Y: Array) -> Array | None:
+    Y = Y.copy()
     problem.penalty.dual_prox(Y, 0.0)
-    return start._replace(Y=Y) if problem.dual(Y) > -np.inf else None
+    return Y if problem.dual(Y) > -np.inf else None
 
 
-def _cold_start(problem: Problem, lam: Array) -> Precisions:
+def _cold_start(problem: Problem, lam: Array) -> Array:
     """Start from (1 - t) C + t I with the largest feasible t, which is definite if t > 0."""
     C, w = problem.C, problem.w
-    identity = np.broadcast_to(np.eye(len(lam)), C.shape)
     pulls = edge_norms(C * w[:, None, None])
     share = np.min(lam[pulls > lam] / pulls[pulls > lam], initial=1.0)
-    Y = problem.feasible((1 - share) * C + share * identity)
+    Y = problem.feasible((1 - share) * C + share * np.eye(len(lam)))
     if problem.dual(Y) > -np.inf:
-        return Precisions(identity, Y, np.inf, 0)
+        return Y
     for floor in _FLOORS[lam.min() < _FLOORS] if lam.any() else ():
         rough = graphical_lasso(C, w, np.maximum(lam, floor), _ROUGH_TOL, _ROUGH_STEPS)
-        if (start := _warm_start(problem, rough)) is not None:
+        if (start := _warm_start(problem, rough.Y)) is not None:
             return start
     raise ValueError(
         "The covariance is singular, as with filtered or short series, and too many edges have no "
