@@ -22,7 +22,7 @@ from .measure import in_new_process, peak_megabytes, race, run_parts, seconds, t
 # A peer succeeds once its objective is within this of the minimum, for each region.
 _CLOSE = 1e-5
 _TOLERANCES = 10.0 ** -np.arange(2, 10)
-_GIVE_UP_SECONDS = 40
+_GIVE_UP_SECONDS = 30
 _FIRST_FIT = """
 from time import perf_counter
 from benchmarks import fmri
@@ -170,7 +170,7 @@ def scaling():
         n_subjects=200, n_regions=400, n_volumes=300, n_communities=10, bandwidth=0.4
     )
     rows = []
-    for count in (25, 50, 100, 200):
+    for count in (20, 50, 200):
         model = GroupGraphLasso(0.15 / np.sqrt(count))
         call = partial(model.fit, made.series[:count])
         row = {

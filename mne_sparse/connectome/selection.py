@@ -94,7 +94,9 @@ def best_of(path: pd.DataFrame) -> tuple[float, float]:
 def _fit_fold(task: tuple[Estimate, Sample, Any, float, float]) -> tuple[Precisions, float]:
     estimate, fold, start, alpha, shrinkage = task
     fit = estimate(fold.shrunk(shrinkage), alpha, start)
-    return fit, log_likelihood(fit.K, fold.tests)
+    # Every fold's fit is held until the next candidate, for which it is only a start.
+    kept = fit._replace(K=fit.K.astype(np.float32), Y=fit.Y.astype(np.float32))
+    return kept, log_likelihood(fit.K, fold.tests)
 
 
 def _climb(score: Callable[[Point], float], is_plane: bool) -> None:

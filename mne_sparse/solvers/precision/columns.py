@@ -11,6 +11,7 @@ steps are found in single precision, and applied to W in double.
 """
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ..kernels import kernel
 from ..penalties import Array, Indices
@@ -22,7 +23,7 @@ _SHARE_OF_LAM, _SHARE_OF_FIRST = 0.03, 0.1
 _LANES = 8
 # A linear congruential generator, so that no global random state is touched.
 _MULTIPLIER, _INCREMENT = 1103515245, 12345
-_ROUNDING = 1e-6
+_ROUNDING = 2e-7
 _ROUNDS, _MAX_SWEEPS = 3, 60
 # The cost of the square roots and divisions for an edge and for each entry, in multiplications.
 _EDGE_WORK, _ENTRY_WORK = 200, 40
@@ -38,7 +39,7 @@ def sweep_columns(
     bounded = lam[(lam > 0) & (lam < np.inf)]
     slack = _SHARE_OF_LAM * (bounded.mean() if len(bounded) else problem.w.min())
     budget = n_subjects * p * p * (_CUBIC_WORK * p + _SQUARE_WORK)
-    W, rows = problem.covariances(start.Y), start.K.copy()
+    W, rows = problem.covariances(start.Y), start.K.astype(float, "C")
     # The gap follows the square of a sweep's change, and costs as much to find as a sweep.
     gap_per_change = 1.0
     for n_iter in range(1, min(max_iter, _MAX_SWEEPS) + 1):
@@ -117,7 +118,7 @@ def _fit_column(
     j: int,
     active: Indices,
     column: Array,
-    A: Array,
+    A: NDArray[np.float32],
     slack: float,
     budget: float,
 ) -> float:
@@ -144,7 +145,8 @@ def _fit_column(
             state = (state * _MULTIPLIER + _INCREMENT) % 2**31
             other = a + (state * (d - a) >> 31)
             order[a], order[other] = order[other], order[a]
-        for a in order:
+        for place in range(d):
+            a = order[place]
             limit, pull, size, moved = lam[active[a]], 0.0, 0.0, 0.0
             for s in range(n_subjects):
                 free[s] = residual[s, a] + b[a, s]
@@ -176,7 +178,7 @@ def _fit_column(
             t[s] = 1 / (fit - rest + 2 * penalty * t[s] / w[s])
             is_definite &= fit + rest > 0
         if enough < 0:
-            enough = min(max(_SHARE_OF_FIRST**2 * largest, (_ROUNDING * slack) ** 2), slack**2)
+            enough = max(min(_SHARE_OF_FIRST**2 * largest, slack**2), _ROUNDING**2 / n_subjects)
         if is_definite and largest <= enough:
             break
     for s in range(n_subjects):

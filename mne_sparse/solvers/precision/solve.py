@@ -42,7 +42,7 @@ def graphical_ridge(C: Array, w: Array, v: Array, tol: float, max_iter: int) -> 
 
 
 def _warm_start(problem: Problem, Y: Array) -> Array | None:
-    Y = Y.copy()
+    Y = Y.astype(float)
     problem.penalty.dual_prox(Y, 0.0)
     return Y if problem.dual(Y) > -np.inf else None
 
