@@ -103,6 +103,7 @@ class GraphModel(BaseEstimator):
         self._space, self.masker_, self.region_names_ = space, space.masker, space.names
         self._means = np.array([subject.mean for subject in subjects])
         self._scales = np.array([subject.scale for subject in subjects])
+        self._are_clean = [subject.is_clean for subject in subjects]
         self.n_features_in_ = fit.K.shape[1]
         self.adjacency_, self.density_ = adjacency(fit.K), density_of(fit.K)
         self.gap_, self.converged_, self.n_iter_ = fit.gap, fit.gap <= self.tol, fit.n_iter
@@ -115,7 +116,7 @@ class GraphModel(BaseEstimator):
         """Score new volumes of the subjects at these places."""
         tests = []
         for k, subject in subjects.items():
-            if subject.are_whole:
+            if subject.are_whole or subject.are_clean or self._are_clean[k]:
                 tests.append(Series.of(space.varying(subject)).values)
             else:
                 tests.append((subject.sessions[0] - self._means[k]) / self._scales[k])
@@ -126,7 +127,9 @@ class GraphModel(BaseEstimator):
 def _edge_weights(weights: Any, n_regions: int, names: list[str] | None) -> Array:
     if weights is None:
         return 1 - np.eye(n_regions)
-    if isinstance(weights, pd.DataFrame) and names is not None:
+    if isinstance(weights, pd.DataFrame) and names is None:
+        weights = weights.sort_index().sort_index(axis=1) if _is_numbered(weights) else weights
+    elif isinstance(weights, pd.DataFrame) and names is not None:
         weights = weights.rename(index=str, columns=str)
         if missing := sorted(set(names) - (set(weights.index) & set(weights.columns))):
             raise ValueError(f"weights has no row or no column for the region {missing[0]!r}.")
@@ -138,3 +141,7 @@ def _edge_weights(weights: Any, n_regions: int, names: list[str] | None) -> Arra
     if not ((matrix >= 0).all() and np.allclose(matrix, matrix.T, rtol=1e-6, atol=0)):
         raise ValueError("weights must be symmetric, and none may be negative or NaN.")
     return np.maximum(matrix, matrix.T)
+
+
+def _is_numbered(table: pd.DataFrame) -> bool:
+    return set(table.index) == set(table.columns) == set(range(len(table)))

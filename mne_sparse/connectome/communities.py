@@ -105,14 +105,16 @@ class Communities:
         Parameters
         ----------
         atlas : Nilearn region masker | image | path-like | None
-            The regions, in the order of the series. Needed unless the model read images.
+            The regions, matched by name if they have the same names and otherwise in order. Needed
+            unless the model read images.
 
         Returns
         -------
         image : nibabel.Nifti1Image | nilearn.surface.SurfaceImage
             Where maps overlap, the community whose maps add up highest.
         """
-        return label_image(self._graph.fitted_masker(atlas), self.labels)
+        masker, order = self._graph.in_atlas(atlas)
+        return label_image(masker, self.labels[order])
 
     def __repr__(self) -> str:
         return (
@@ -179,6 +181,8 @@ def _of_matrix(matrix: Any) -> Graph:
     if hasattr(matrix, "adjacency"):
         raise TypeError("Need a model or a matrix. Convert with networkx.to_pandas_adjacency.")
     names = list(matrix.columns) if isinstance(matrix, pd.DataFrame) else None
+    if names is not None and matrix.index.is_unique and set(matrix.index) == set(names):
+        matrix = matrix.loc[names]
     weights = np.array(matrix.toarray() if sparse.issparse(matrix) else matrix, float)
     if weights.ndim != 2 or len(weights) != weights.shape[1]:
         raise ValueError(f"Need a fitted model or one square matrix, got shape {weights.shape}.")

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..hosts.atlases import region_masker
-from ..solvers.penalties import Array
+from ..hosts.atlases import region_masker, region_names
+from ..solvers.penalties import Array, Indices
 from ..solvers.precision.definite import diagonals
 
 
@@ -39,8 +39,8 @@ class Graph:
         """The names of the regions, or their numbers."""
         return pd.RangeIndex(len(self.weights)) if self.names is None else pd.Index(self.names)
 
-    def fitted_masker(self, atlas: Any) -> Any:
-        """Return the masker of an atlas of these regions or, for None, the model's own."""
+    def in_atlas(self, atlas: Any) -> tuple[Any, Indices]:
+        """Return the masker of an atlas, or the model's, and the node of each of its regions."""
         if atlas is None and self.masker is None:
             raise ValueError(
                 "The graph came from arrays, so its regions have no place. Pass atlas."
@@ -53,7 +53,17 @@ class Graph:
                 f"The atlas has {masker.n_elements_} regions, but the graph {len(self.weights)}. "
                 "Pass the atlas that the series came from."
             )
-        return masker
+        theirs, ours = pd.Index(region_names(masker) or []), self.nodes.astype(str)
+        if self.names is not None and ours.is_unique and set(theirs) == set(ours):
+            return masker, ours.get_indexer(theirs)
+        # Numbers may count from 0 on one side and from 1 on the other.
+        shared = [name for name in ours if name in theirs and not name.isdigit()]
+        if any(ours[k] != theirs[k] for k in np.flatnonzero(ours.isin(shared))):
+            raise ValueError(
+                "The atlas has some of the regions' names in another order, and lacks others. "
+                "Give its masker the same labels."
+            )
+        return masker, np.arange(len(ours))
 
     def to_data_frame(self) -> pd.DataFrame:
         """List the edges, the strongest first."""

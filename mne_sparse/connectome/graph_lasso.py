@@ -55,7 +55,7 @@ class GraphLasso(GraphModel):
     region_names_ : list of str | None
         From a table's columns or an atlas's labels.
     masker_ : Nilearn masker | None
-        The fitted copy of ``mask``.
+        The fitted copy of ``mask``, without its temporal steps.
     """
 
     def __init__(
@@ -124,7 +124,8 @@ class GraphLasso(GraphModel):
 
         The arguments are those of :meth:`fit`. Whole sessions, which are images, the items of a
         list or what ``sessions`` labels, are standardised each on its own. A plain array or table
-        continues the training data, and is standardised by their statistics.
+        continues the training data, and is standardised by their statistics unless either has
+        been cleaned.
         """
         check_is_fitted(self)
         space = self._space.copy()

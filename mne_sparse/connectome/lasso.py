@@ -28,6 +28,12 @@ class Lasso:
     tol: float
     max_iter: int
 
+    @property
+    def typical_weight(self) -> float:
+        """The median weight of the edges that are neither free nor forbidden."""
+        bounded = self.weights[(self.weights > 0) & (self.weights < np.inf)]
+        return float(np.median(bounded)) if len(bounded) else 1.0
+
     def __call__(self, sample: Sample, alpha: float, start: Precisions | None = None) -> Precisions:
         """Fit the sample."""
         lam = self.penalties(alpha) * sample.factors
@@ -38,7 +44,7 @@ class Lasso:
     def informed(self, sample: Sample) -> Sample:
         """Add the evidence: the partial correlations of a pooled fit, in standard errors."""
         error = sample.lengths.sum() ** -0.5
-        pooled = partial_correlations(self(sample.pooled(), error).K)[0]
+        pooled = partial_correlations(self(sample.pooled(), error / self.typical_weight).K)[0]
         return replace(sample, evidence=abs(pooled) / error)
 
     def checked(self, fit: Precisions) -> Precisions:

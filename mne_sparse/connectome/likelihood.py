@@ -5,17 +5,19 @@ from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy import linalg
 
 from ..hosts.regions import RegionSpace, Subject
 from ..resampling.groups import held_out
 from ..solvers.penalties import Array, Indices
 from ..solvers.precision.definite import diagonals, log_determinants
 
-_MIN_VOLUMES = 10
+_MIN_VOLUMES, _LARGEST_FOLD = 10, 2 / 3
 # A region that is flat but in the held-out volumes keeps this share of its deviation.
 _SMALLEST_SCALE = 0.1
 # In simulations, 1 to 4 generalise alike, and the higher give sparser graphs.
 _RELIEF = 3.0
+_MAX_DEPENDENCIES, _GAP, _ROUNDING = 5, 0.3, 1e-6
 
 
 class Series(NamedTuple):
@@ -25,6 +27,7 @@ class Series(NamedTuple):
     sessions: Indices
     mean: Array
     scale: Array
+    is_clean: bool = False
 
     @classmethod
     def of(cls, subject: Subject) -> "Series":
@@ -38,6 +41,7 @@ class Series(NamedTuple):
             np.repeat(np.arange(len(lengths)), lengths),
             np.average(means, axis=0, weights=lengths),
             np.sqrt(np.average(np.square(scales), axis=0, weights=lengths)),
+            subject.are_clean,
         )
 
 
@@ -46,7 +50,7 @@ class Sample:
     """Each subject's correlations C and number of volumes, and any volumes held out.
 
     ``evidence`` is the group's for each edge, which :meth:`shrunk` turns into ``factors`` on the
-    edges' penalties.
+    edges' penalties. The held-out volumes are not scored in the ``ignored`` directions.
     """
 
     C: Array
@@ -54,15 +58,16 @@ class Sample:
     tests: Sequence[Array] = ()
     evidence: Array | float = 0.0
     factors: Array | float = 1.0
+    ignored: Array | None = None
 
     @classmethod
-    def of(cls, subjects: Sequence[Array], tests: Sequence[Array] = ()) -> "Sample":
+    def of(cls, subjects: Sequence[Array]) -> "Sample":
         """Take the correlations of standardised volumes."""
         C = np.empty((len(subjects), subjects[0].shape[1], subjects[0].shape[1]))
         for values, correlations in zip(subjects, C, strict=True):
             np.divide(values.T @ values, len(values), out=correlations)
         diagonals(C)[:] = 1.0
-        return cls(C, np.array([len(values) for values in subjects]), tests)
+        return cls(C, np.array([len(values) for values in subjects]))
 
     @property
     def w(self) -> Array:
@@ -73,7 +78,7 @@ class Sample:
         """Return the sample of all subjects' volumes together."""
         C = np.tensordot(self.w, self.C, 1)[None]
         diagonals(C)[:] = 1.0
-        return Sample(C, self.lengths.sum(keepdims=True), self.tests)
+        return Sample(C, self.lengths.sum(keepdims=True))
 
     def shrunk(self, shrinkage: float, group: Array | None = None) -> "Sample":
         """Move the correlations this share of the way to the group's, and favour its edges."""
@@ -107,21 +112,50 @@ def folds(subjects: Sequence[Series]) -> list[Sample]:
             f"Choosing alpha needs {_MIN_VOLUMES} volumes of each subject, but one has {fewest} "
             "sample(s). Pass alpha or density."
         )
-    tests = [held_out(subject.sessions) for subject in subjects]
-    samples = []
+    tests = [_held_out(subject.sessions) for subject in subjects]
+    samples, ignored = [], _dependencies(subjects)
     for k in range(max(map(len, tests))):
         pairs = [hold_out(one, own[k % len(own)]) for one, own in zip(subjects, tests, strict=True)]
-        samples.append(Sample.of([rest.values for rest, _ in pairs], [test for _, test in pairs]))
+        sample = Sample.of([rest.values for rest, _ in pairs])
+        samples.append(replace(sample, tests=[test for _, test in pairs], ignored=ignored))
     return samples
 
 
-def log_likelihood(K: Array, tests: Sequence[Array]) -> float:
-    """Return the mean log-likelihood of a volume, under its subject's precision or the only one."""
-    volumes = np.broadcast_to(log_determinants(K), len(tests))
+def _held_out(sessions: Indices) -> list[Indices]:
+    tests = held_out(sessions)
+    # What suits a fit to a short session says little about a fit to the whole.
+    is_uneven = max(map(len, tests)) > _LARGEST_FOLD * len(sessions)
+    return held_out(0 * sessions) if is_uneven else tests
+
+
+def _dependencies(subjects: Sequence[Series]) -> Array:
+    """Return the few directions, if any, in which the series vary far less than in all others.
+
+    Global signal regression or a repeated region leaves one. Held-out volumes share it, so their
+    likelihood would rise without end as the graph fills to describe it.
+    """
+    products = np.zeros((subjects[0].values.shape[1],) * 2)
+    for subject in subjects:
+        products += subject.values.T @ subject.values
+    most = min(_MAX_DEPENDENCIES, len(products) // _MAX_DEPENDENCIES)
+    variances, directions = linalg.eigh(products, subset_by_index=(0, most))
+    is_gap = np.maximum(variances[:-1], _ROUNDING * products[0, 0]) < _GAP * variances[1:]
+    return directions[:, : np.max(np.flatnonzero(is_gap) + 1, initial=0)]
+
+
+def log_likelihood(K: Array, tests: Sequence[Array], ignored: Array | None = None) -> float:
+    """Return the mean log-likelihood of a volume, under its subject's precision or the only one.
+
+    It is marginal over the orthonormal directions that are ``ignored``.
+    """
+    volumes, n_dimensions = log_determinants(K), K.shape[1]
+    if ignored is not None and ignored.size:
+        pulls = K @ ignored
+        volumes = volumes - log_determinants(ignored.T @ pulls)
+        K = K - pulls @ np.linalg.solve(ignored.T @ pulls, pulls.mT)
+        n_dimensions -= ignored.shape[1]
     total = sum(
-        len(test) * volume - np.vdot(test @ precision, test)
-        for test, volume, precision in zip(
-            tests, volumes, np.broadcast_to(K, (len(tests), *K.shape[1:])), strict=True
-        )
+        len(test) * volumes[s % len(K)] - np.vdot(test @ K[s % len(K)], test)
+        for s, test in enumerate(tests)
     )
-    return float(total / sum(map(len, tests)) - K.shape[1] * np.log(2 * np.pi)) / 2
+    return float(total / sum(map(len, tests)) - n_dimensions * np.log(2 * np.pi)) / 2

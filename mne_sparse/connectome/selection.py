@@ -20,6 +20,8 @@ Estimate = Callable[[Sample, float, Any], Precisions]
 Point = tuple[int, int]
 
 _PER_HALVING = 4
+# An alpha under this share of a correlation's standard error selects nothing.
+_LOWEST_SHARE = 0.25
 # At ten tenths, all subjects would be the same.
 _FIRST_TENTHS, _MAX_TENTHS = 5, 9
 # More shrinkage wants a lower alpha, so the ridge of the score runs diagonally.
@@ -33,6 +35,7 @@ def search(
     shrinkage: float | None,
     n_jobs: int | None,
     price: float = 0.0,
+    lowest: float = 0.0,
 ) -> pd.DataFrame:
     """Score candidates from an alpha of ``top``, and with ``shrinkage`` None choose that too.
 
@@ -45,8 +48,9 @@ def search(
     def score(point: Point) -> float:
         if not (abs(point[0]) <= _PER_HALVING * MAX_HALVINGS and 0 <= point[1] <= _MAX_TENTHS):
             return -np.inf
+        if (alpha := top * 2 ** (-point[0] / _PER_HALVING)) < min(lowest, top):
+            return -np.inf
         if point not in rows:
-            alpha = top * 2 ** (-point[0] / _PER_HALVING)
             share = point[1] / 10 if shrinkage is None else shrinkage
             tasks = [(estimate, *pair, alpha, share) for pair in zip(samples, fits, strict=True)]
             fits[:], scores = zip(*parallel_map(_fit_fold, tasks, n_jobs=n_jobs), strict=True)
@@ -75,14 +79,14 @@ def choose(
     n_jobs: int | None,
 ) -> pd.DataFrame:
     """Search for the alpha of a graphical lasso, and for its ``shrinkage`` if that is None."""
-    rough = lasso.rough()
-    if shrinkage == 0:
-        return search(folds(subjects), rough, top, shrinkage, n_jobs)
-    # With shrinkage the likelihood is nearly flat up to the full graph, so each edge must earn
-    # one nat over all volumes, as in Akaike's criterion.
-    p = len(lasso.weights)
-    price = p * (p - 1) / 2 / sum(len(subject.values) for subject in subjects)
-    return search(list(map(rough.informed, folds(subjects))), rough, top, shrinkage, n_jobs, price)
+    rough, samples, price = lasso.rough(), folds(subjects), 0.0
+    n_volumes, p = sum(len(subject.values) for subject in subjects), len(lasso.weights)
+    if shrinkage != 0:
+        # With shrinkage the likelihood is nearly flat up to the full graph, so each edge must earn
+        # one nat over all volumes, as in Akaike's criterion.
+        samples, price = list(map(rough.informed, samples)), p * (p - 1) / 2 / n_volumes
+    lowest = _LOWEST_SHARE / np.sqrt(n_volumes) / lasso.typical_weight
+    return search(samples, rough, top, shrinkage, n_jobs, price, lowest)
 
 
 def best_of(path: pd.DataFrame) -> tuple[float, float]:
@@ -96,7 +100,7 @@ def _fit_fold(task: tuple[Estimate, Sample, Any, float, float]) -> tuple[Precisi
     fit = estimate(fold.shrunk(shrinkage), alpha, start)
     # Every fold's fit is held until the next candidate, for which it is only a start.
     kept = fit._replace(K=fit.K.astype(np.float32), Y=fit.Y.astype(np.float32))
-    return kept, log_likelihood(fit.K, fold.tests)
+    return kept, log_likelihood(fit.K, fold.tests, fold.ignored)
 
 
 def _climb(score: Callable[[Point], float], is_plane: bool) -> None:

@@ -23,9 +23,7 @@ def region_masker(mask: Any) -> Any:
             "spheres, or an atlas."
         )
     if hasattr(mask, "transform"):
-        masker = deepcopy(mask)
-        # An integer dtype would round the series, and Nilearn deprecates its own default, False.
-        return masker.set_params(dtype=None, standardize=masker.standardize or None)
+        return deepcopy(mask)
     if not holds_images(mask):
         raise TypeError(
             f"mask must be a Nilearn region masker or an atlas image, got {type(mask).__name__}."

@@ -153,8 +153,8 @@ def _report(n_features: int, n_missing: int, n_usable: int) -> None:
             logger.info(message)
 
 
-def confounds_table(confounds: Any, n_samples: int) -> Matrix:
-    """Return the confounds as numbers, with indicators for the levels of text."""
+def confounds_table(confounds: Any, n_samples: int, kept: Any = slice(None)) -> Matrix:
+    """Return the confounds as numbers, with indicators for text. Only ``kept`` rows need values."""
     if isinstance(confounds, str | PathLike):
         raise TypeError(
             "confounds is a path. Read the columns that you want with pandas, or with "
@@ -163,9 +163,9 @@ def confounds_table(confounds: Any, n_samples: int) -> Matrix:
     table = pd.DataFrame(confounds)
     if len(table) != n_samples:
         raise ValueError(f"confounds has {len(table)} rows, but there are {n_samples} samples.")
-    if len(missing := table.columns[table.isna().any()]):
+    if len(missing := table.columns[table.iloc[kept].isna().any()]):
         raise ValueError(f"The confound {missing[0]!r} has NaN. Fill it, or leave that column out.")
-    return pd.get_dummies(table, drop_first=True).to_numpy(float)
+    return pd.get_dummies(table, drop_first=True).astype(float).fillna(0.0).to_numpy()
 
 
 def _with_high_variance(stretch: Stretch, data: Matrix, usable: Matrix) -> Stretch:

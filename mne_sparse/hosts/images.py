@@ -72,8 +72,8 @@ class Images:
         return int(np.prod(shape[n_spatial:]))
 
 
-def whole_image(data: Any, who: str) -> Any:
-    """Return all samples as one image, with zero throughout in voxels that are ever missing.
+def whole_image(data: Any, kept: NDArray[np.bool_], who: str) -> Any:
+    """Return all samples as one image, with zeros in voxels that any ``kept`` sample lacks.
 
     Maskers would put zeros in just the missing samples, which then look like a signal.
     """
@@ -82,10 +82,11 @@ def whole_image(data: Any, who: str) -> Any:
         raise ValueError("The volumes lie on different grids. Resample them to one.")
     values, to_image, _ = _joined(slabs)
     missing = ~np.isfinite(values)
-    if (ever := missing.any(axis=-1)).any():
-        if n_lost := np.sum(ever & ~missing.all(axis=-1)):
+    if missing.any():
+        ever = missing[..., kept].any(axis=-1)
+        if n_lost := np.sum(ever & ~missing[..., kept].all(axis=-1)):
             warn(f"Leaving out {n_lost} voxels of {who}, which are NaN in some volumes.")
-        values = np.where(ever[..., None], 0, values)
+        values = np.where(ever[..., None] | missing, 0, values)
     return to_image(values)
 
 

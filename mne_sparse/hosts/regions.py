@@ -1,21 +1,21 @@
 """Arrays, tables and images to the time series of regions, session by session."""
 
-from collections.abc import Iterator, Mapping
 from copy import copy, deepcopy
 from os import PathLike
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from nilearn.image import index_img
+from nilearn.image import high_variance_confounds
 from nilearn.signal import clean
 from numpy.typing import NDArray
 from sklearn.utils.validation import check_array
 
 from .atlases import region_masker, region_names
-from .cleaning import confounds_table
+from .cleaning import Cleaning, confounds_table
 from .images import Images, holds_images, whole_image
 from .messages import name_list
+from .subjects import Session, for_each, lists_sessions, named_subjects, split_sessions
 
 Matrix = NDArray[np.float64]
 
@@ -25,19 +25,16 @@ _ROUNDING = 1e-10
 _MIN_RAMP = 8
 
 
-class Session(NamedTuple):
-    """One recording as it was given, with what is to be removed from it."""
-
-    data: Any
-    confounds: Any = None
-    sample_mask: Any = None
-
-
 class Subject(NamedTuple):
-    """The series of each session, as (volumes, regions). ``are_whole`` if they were declared."""
+    """The series of each session, as (volumes, regions).
+
+    Sessions ``are_whole`` if they were declared as such, and ``are_clean`` if cleaning has
+    changed their mean.
+    """
 
     sessions: list[Matrix]
     are_whole: bool
+    are_clean: bool
     who: str
 
 
@@ -46,6 +43,7 @@ class RegionSpace:
 
     def __init__(self, mask: Any) -> None:
         self.masker: Any = None if mask is None else region_masker(mask)
+        self.cleaning = Cleaning() if mask is None else Cleaning.take_from(self.masker, [])
         self.names: list[str] | None = None
         self.n_regions: int | None = None
 
@@ -82,8 +80,9 @@ class RegionSpace:
             error.add_note(f"This was in reading {who}.")
             raise
         series = list(map(self._series, parts, _places(who, len(parts))))
-        are_whole = sessions is not None or _lists_sessions(data) or holds_images(data)
-        return Subject(series, are_whole, who)
+        is_run = holds_images(data) and len(series[0]) > 1
+        are_whole = is_run or sessions is not None or lists_sessions(data)
+        return Subject(series, are_whole, any(map(self._cleans, parts)), who)
 
     def varying(self, subject: Subject) -> Subject:
         """Return the subject, but raise unless each region varies in each session."""
@@ -100,38 +99,55 @@ class RegionSpace:
 
     def _series(self, session: Session, who: str) -> Matrix:
         try:
-            values, names = (self._mask if holds_images(session.data) else _table)(session, who)
+            is_image = holds_images(session.data)
+            values, names, more = (
+                self._mask(session, who) if is_image else (*_table(session.data), [])
+            )
+            values, kept = self._align(values, names, who), session.kept(len(values))
+            self._refuse(~np.isfinite(values[kept]).all(axis=0), who, "NaN or infinite somewhere")
+            if not is_image and kept.sum() >= _MIN_RAMP:
+                slopes = np.diff(values[kept], axis=0) / np.diff(np.flatnonzero(kept))[:, None]
+                is_ramp = np.ptp(slopes, axis=0) < _ROUNDING * abs(slopes[0])
+                self._refuse(is_ramp, who, "a count of the rows or the time")
+            if not self._cleans(session):
+                return values[kept]
+            # A filter would turn a constant into rounding errors, which look like a signal.
+            self.varying(Subject([values[kept]], True, False, who))
+            return self._clean(values, kept, _confounds(session.confounds, kept) + more)
         except Exception as error:
-            error.add_note(f"This was in reading {who}.")
+            if who not in str(error):
+                error.add_note(f"This was in reading {who}.")
             raise
-        values = self._align(values, names, who)
-        self._refuse(~np.isfinite(values).all(axis=0), who, "NaN or infinite in some volumes")
-        if holds_images(session.data):
-            return values
-        if len(values) >= _MIN_RAMP:
-            steps = np.diff(values, axis=0)
-            is_ramp = np.ptp(steps, axis=0) < _ROUNDING * abs(steps[0])
-            self._refuse(is_ramp, who, "a count of the rows or the time")
-        if session.sample_mask is not None:
-            values = values[session.sample_mask]
-        if session.confounds is None:
-            return values
-        centred = values - values.mean(axis=0)
-        confounds = confounds_table(session.confounds, len(session.data))
-        kept = confounds if session.sample_mask is None else confounds[session.sample_mask]
-        cleaned = clean(centred, confounds=kept, detrend=False, standardize=None)
-        return cleaned * (cleaned.std(axis=0) > _ROUNDING * centred.std(axis=0))
 
-    def _mask(self, session: Session, who: str) -> tuple[Matrix, list[str] | None]:
+    def _cleans(self, session: Session) -> bool:
+        has_steps = bool(self.cleaning.options) or self.cleaning.high_variance
+        return has_steps or session.confounds is not None
+
+    def _clean(self, values: Matrix, kept: NDArray[np.bool_], confounds: list[Any]) -> Matrix:
+        centred = np.where(kept[:, None], values - values[kept].mean(axis=0), 0.0)
+        options = {"detrend": False, "standardize": None} | self.cleaning.options
+        sample_mask = None if kept.all() else np.flatnonzero(kept)
+        cleaned = clean(centred, confounds=confounds or None, sample_mask=sample_mask, **options)
+        if (is_lost := cleaned.std(axis=0) <= _ROUNDING * centred.std(axis=0)).any():
+            raise ValueError(
+                f"Cleaning leaves nothing of {is_lost.sum()} regions in {len(cleaned)} volumes. "
+                "Use fewer confounds, and none that is a region."
+            )
+        return cleaned
+
+    def _mask(self, session: Session, who: str) -> tuple[Matrix, list[str] | None, list[Any]]:
+        """Return the series, their names, and any confounds that the masker takes from voxels."""
         if self.masker is None:
-            raise ValueError("Images need regions. Pass mask: a Nilearn region masker or an atlas.")
-        image, confounds = whole_image(session.data, who), session.confounds
-        if not (confounds is None or isinstance(confounds, str | PathLike)):
-            confounds = confounds_table(confounds, image.shape[-1])
+            raise ValueError(
+                "Images need regions: pass mask, a Nilearn region masker or an atlas. If this is "
+                "the path of a table, read it first with pandas."
+            )
+        image = whole_image(session.data, session.kept(sum(Images(session.data).lengths)), who)
         if not self.masker.__sklearn_is_fitted__():
             self.masker.fit(image)
-        values = self.masker.transform(image, confounds=confounds, sample_mask=session.sample_mask)
-        return np.atleast_2d(np.asarray(values, float)), region_names(self.masker)
+        values = np.atleast_2d(np.asarray(self.masker.transform(image), float))
+        more = [high_variance_confounds(image)] if self.cleaning.high_variance else []
+        return values, region_names(self.masker), more
 
     def _align(self, values: Matrix, names: list[str] | None, who: str) -> Matrix:
         count = values.shape[1]
@@ -159,79 +175,24 @@ class RegionSpace:
             )
 
 
-def named_subjects(subjects: Any) -> dict[Any, Any]:
-    """Return the subjects by their keys, or by their places in a sequence."""
-    is_collection = isinstance(subjects, Mapping | list | tuple | pd.Series | Iterator)
-    if not (is_collection or (isinstance(subjects, np.ndarray) and subjects.ndim != 2)):
-        raise TypeError(
-            f"Need a list or a dict with the data of each subject, got {type(subjects).__name__}. "
-            "For one subject, pass [data]."
-        )
-    named = dict(subjects.items() if hasattr(subjects, "items") else enumerate(subjects))
-    if not named:
-        raise ValueError("There are no subjects. Pass the data of at least one.")
-    return named
-
-
-def for_each(keys: list[Any], option: str, value: Any, unit: str) -> list[Any]:
-    """Return an option's value for each subject or session."""
-    if value is None:
-        return [None] * len(keys)
-    if isinstance(value, Mapping):
-        if set(value) == set(keys):
-            return [value[key] for key in keys]
-    elif not isinstance(value, str | PathLike | pd.DataFrame) and len(value) == len(keys):
-        return list(value)
-    raise ValueError(f"{option} needs an entry for each {unit}, and there are {len(keys)}.")
-
-
-def split_sessions(data: Any, sessions: Any, confounds: Any, sample_mask: Any) -> list[Session]:
-    """Return the sessions of a list, or of a recording whose volumes ``sessions`` labels."""
-    if _lists_sessions(data):
-        if sessions is not None:
-            raise ValueError("Each item of a list is a session already. Leave out sessions.")
-        keys = list(range(len(data)))
-        own_confounds = for_each(keys, "confounds", confounds, "session")
-        own_masks = for_each(keys, "sample_mask", sample_mask, "session")
-        return list(map(Session, data, own_confounds, own_masks))
-    if sessions is None:
-        return [Session(data, confounds, sample_mask)]
-    is_image = holds_images(data)
-    whole = whole_image(data, "the data") if is_image else pd.DataFrame(data)
-    count = whole.shape[-1] if is_image else len(whole)
-    if np.shape(sessions) != (count,) or pd.isna(np.asarray(sessions)).any():
-        raise ValueError(f"sessions needs a label for each of the {count} volumes.")
-    numbers = pd.factorize(np.asarray(sessions))[0]
-    table = None if confounds is None else confounds_table(confounds, count)
-    kept = np.isin(np.arange(count), np.arange(count)[... if sample_mask is None else sample_mask])
-    return [
-        Session(
-            index_img(whole, own) if is_image else whole.iloc[own],
-            None if table is None else table[own],
-            None if sample_mask is None else np.flatnonzero(kept[own]),
-        )
-        for own in (np.flatnonzero(numbers == k) for k in np.unique(numbers))
-    ]
-
-
 def _places(who: str, n_sessions: int) -> list[str]:
     return [f"{who}, session {k}" for k in range(n_sessions)] if n_sessions > 1 else [who]
 
 
-def _lists_sessions(data: Any) -> bool:
-    if holds_images(data):
-        is_several = isinstance(data, list | tuple | pd.Series | np.ndarray)
-        return is_several and max(Images(data).lengths) > 1
-    return isinstance(data, list | tuple) and bool(data) and np.ndim(data[0]) == 2
+def _confounds(given: Any, kept: NDArray[np.bool_]) -> list[Any]:
+    """Return a list of tables, and of paths for Nilearn to read."""
+    is_path = (str, PathLike)
+    is_several = isinstance(given, list | tuple) and len(given) != len(kept)
+    tables = [] if given is None else given if is_several else [given]
+    return [t if isinstance(t, is_path) else confounds_table(t, len(kept), kept) for t in tables]
 
 
-def _table(session: Session, who: str) -> tuple[Matrix, list[str] | None]:
-    data, names = session.data, None
+def _table(data: Any) -> tuple[Matrix, list[str] | None]:
+    names = None
     if isinstance(data, pd.DataFrame):
         if len(text := data.columns.difference(data.select_dtypes(["number", "bool"]).columns)):
             raise ValueError(f"The column {text[0]!r} is not numeric. Keep only the regions.")
-        if not data.columns.equals(pd.RangeIndex(data.shape[1])):
-            names = [str(name) for name in data.columns]
+        names = [str(name) for name in data.columns]
         data = data.to_numpy(float, na_value=np.nan)
     return check_array(data, dtype=float, ensure_all_finite=False, ensure_min_features=2), names
 

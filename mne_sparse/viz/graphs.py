@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
-from matplotlib.ticker import MaxNLocator
+from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter
 from nilearn import plotting
 
 from ..connectome import Communities
@@ -49,10 +49,12 @@ def plot_graph(
     left.set_title(f"alpha {model.alpha_:.3g}, density {model.density_:.1%}")
     if right is not None and model.path_ is not None:
         for shrinkage, rows in model.path_.groupby("shrinkage"):
-            colour = plt.get_cmap("viridis")(shrinkage)
-            right.semilogx(rows.alpha, rows.score, "o-", color=colour, label=f"{shrinkage:g}")
+            right.semilogx(rows.alpha, rows.merit, "o-", label=f"{shrinkage:g}")
         right.axvline(model.alpha_, color="0.5", linestyle=":")
-        right.set(xlabel="alpha", title="Held-out log-likelihood")
+        right.xaxis.set(major_locator=LogLocator(subs=(1, 2, 5)), minor_formatter=NullFormatter())
+        right.xaxis.set_major_formatter("{x:g}")
+        price = ",\nless the edges' price" if model.path_.shrinkage.any() else ""
+        right.set(xlabel="alpha", title=f"Held-out log-likelihood{price}")
         if model.path_.shrinkage.any():
             right.legend(title="Shrinkage", fontsize="small")
     return finish(figure, show)
@@ -98,14 +100,15 @@ def _layout(
 ) -> tuple[Figure, Axes, Any]:
     """Draw the brain on top if the regions have places, and return the axes below it."""
     if coords is None and not (atlas is None and graph.masker is None):
-        coords = region_positions(graph.fitted_masker(atlas))
+        masker, order = graph.in_atlas(atlas)
+        coords = region_positions(masker)[np.argsort(order)]
     if coords is not None and np.shape(coords) != (len(graph.weights), 3):
         raise ValueError(f"coords needs x, y, z for each of the {len(graph.weights)} regions.")
     lower = 1.0 if coords is None else 0.6
     figure = plt.figure(figsize=(10, 4.6 / lower))
     if coords is not None:
         _draw_brain(figure.add_axes((0.02, lower, 0.96, 0.98 - lower)), graph, coords, colours)
-    bottom, height = 0.17 * lower, 0.74 * lower
+    bottom, height = 0.17 * lower, 0.71 * lower
     left = figure.add_axes((0.1 if has_curve else 0.3, bottom, 0.42, height))
     return figure, left, figure.add_axes((0.66, bottom, 0.31, height)) if has_curve else None
 

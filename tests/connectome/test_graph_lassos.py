@@ -12,6 +12,7 @@ from sklearn.utils.estimator_checks import check_estimator
 from benchmarks.graphs import correlations, violation
 from mne_sparse import simulation
 from mne_sparse.connectome import GraphLasso, GroupGraphLasso, compare_estimators
+from mne_sparse.connectome.likelihood import log_likelihood
 
 
 @pytest.fixture(scope="module")
@@ -208,3 +209,28 @@ def test_the_comparison_sets_the_last_session_aside(population):
     assert table.loc["likelihood", ("group", "l21")] == pytest.approx(score)
     short = compare_estimators([series[:18, :14] for series in population.series])
     assert np.isnan(short.loc["likelihood", ("subject", "MLE")])
+
+
+def test_a_short_second_session_does_not_empty_the_graph(population):
+    series = population.series[0]
+    whole, split = GraphLasso().fit(series), GraphLasso().fit(np.split(series, [140]))
+    assert split.density_ == pytest.approx(whole.density_, abs=0.08)
+
+
+def test_linear_dependencies_do_not_fill_the_graph():
+    made = simulation.simulate_population(n_subjects=4, n_regions=30, n_volumes=600)
+    model = GroupGraphLasso().fit(made.series, confounds=np.mean(made.series, axis=2))
+    assert model.alpha_ > 0.5 * GroupGraphLasso().fit(made.series).alpha_
+    assert made.edge_auc(model.partial_correlations_.mean(axis=0)) > 0.85
+    series = made.series[0]
+    plain, repeated = GraphLasso().fit(series), GraphLasso().fit(np.c_[series, series[:, 0]])
+    assert repeated.alpha_ == pytest.approx(plain.alpha_, rel=0.3)
+
+
+def test_the_likelihood_is_marginal_over_ignored_directions(population):
+    axes = np.linalg.qr(np.random.default_rng(0).standard_normal((24, 24)))[0]
+    kept, K, series = axes[:, 2:], population.precisions[:1], population.series[0]
+    law = multivariate_normal(cov=kept.T @ np.linalg.inv(K[0]) @ kept)
+    assert log_likelihood(K, [series], axes[:, :2]) == pytest.approx(
+        law.logpdf(series @ kept).mean()
+    )

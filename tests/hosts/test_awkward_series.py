@@ -130,7 +130,7 @@ def test_a_region_outside_the_field_of_view_is_named(population):
 
 def test_images_need_regions(population):
     image = image_of(population.series[0])
-    with pytest.raises(ValueError, match="Pass mask"):
+    with pytest.raises(ValueError, match="pass mask"):
         single(image)
     with pytest.raises(TypeError, match="voxels, not regions"):
         single(image, maskers.NiftiMasker())
@@ -164,3 +164,53 @@ def test_surfaces(population):
     found = find_communities(model)
     np.testing.assert_array_equal(found.to_image().data.parts["right"], found.labels[12:])
     np.testing.assert_allclose(region_positions(model.masker_)[:12], points)
+
+
+def test_numbered_columns_and_series_of_confounds_go_by_key(population):
+    numbered = {key: pd.DataFrame(one) for key, one in zip("abcd", population.series, strict=True)}
+    confounds = {key: table[0].shift(fill_value=0) for key, table in numbered.items()}
+    shuffled = numbered | {"c": numbered["c"].iloc[:, ::-1]}
+    backwards = pd.Series(dict(reversed(confounds.items())))
+    assert_same(group(shuffled, confounds=backwards), group(numbered, confounds=confounds))
+
+
+@pytest.mark.parametrize("as_image", [False, True])
+def test_censored_volumes_may_be_nan(population, as_image):
+    series, kept = population.series[0].copy(), np.arange(150) % 50 > 0
+    confounds = np.where(kept, np.cos(np.arange(150)), np.nan)
+    expected = single(series[kept], confounds=confounds[kept])
+    series[~kept] = np.nan
+    data = image_of(series) if as_image else series
+    assert_same(single(data, ATLAS, confounds=confounds, sample_mask=kept), expected)
+    with pytest.raises(ValueError, match=r"astype\(bool\)"):
+        single(data, ATLAS, sample_mask=kept.astype(int))
+
+
+def test_a_filter_does_not_hide_a_constant_region_and_applies_to_arrays(population):
+    masker, series = maskers.NiftiLabelsMasker(ATLAS, high_pass=0.05, t_r=2), population.series[0]
+    assert_same(single(series, masker), single(image_of(series), masker))
+    with pytest.raises(ValueError, match="region '3' is constant"):
+        single(image_of(np.where(np.arange(24) == 2, 731.3, series)), masker)
+
+
+def test_too_many_confounds_are_named(population):
+    with pytest.raises(ValueError, match="fewer confounds"):
+        single(population.series[0][:20], confounds=population.series[1][:20])
+
+
+def test_an_atlas_is_matched_by_name(tables):
+    found = find_communities(GraphLasso(0.1).fit(tables[0].sample(frac=1, axis=1, random_state=0)))
+    names = list(tables[0].columns)
+    image = found.to_image(maskers.NiftiLabelsMasker(ATLAS, labels=names))
+    expected = found.to_data_frame().set_index("region").community[names]
+    np.testing.assert_array_equal(image.get_fdata()[:, 0, 0], expected)
+    with pytest.raises(ValueError, match="another order"):
+        found.to_image(maskers.NiftiLabelsMasker(ATLAS, labels=["other", *names[1:]]))
+
+
+def test_scores_of_one_volume_and_after_cleaning(population):
+    train, test = np.split(population.series[0] + 1000, [100])
+    model = GraphLasso(0.1, mask=ATLAS).fit(image_of(train))
+    assert model.score(image_of(test).slicer[..., 0]) == pytest.approx(model.score(test[:1]), 1e-3)
+    cleaned = GraphLasso(0.1).fit(train, confounds=np.cos(np.arange(100)))
+    assert cleaned.score(test) == pytest.approx(model.score([test]), abs=0.3)
