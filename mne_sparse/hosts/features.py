@@ -14,7 +14,7 @@ from sklearn.feature_extraction.image import grid_to_graph
 from sklearn.utils.validation import validate_data
 
 from .cleaning import Cleaning
-from .images import Images, holds_images
+from .images import Images, Slab, holds_images
 from .meshes import triangle_sides
 
 Matrix = NDArray[Any]
@@ -62,25 +62,20 @@ class ImageSpace(ArraySpace):
             self.masker.fit(first.to_image(first.values) if self.masker.mask_img is None else None)
         self._background = ~np.isfinite(first.values[..., :1])
         self.adjacency, self._places = _layout(self.masker)
+        self._own_grid = first.space if _only_picks(self.masker, first) else None
+        if self._own_grid is not None:
+            self._inside = np.asarray(self.masker.mask_img_.dataobj) != 0
 
     def read(self, estimator: BaseEstimator, data: Any, *, reset: bool = False) -> Matrix:
         """Return the data as (samples, features), with NaN where voxels are missing."""
         if not holds_images(data):
             return super().read(estimator, data)
         images, matrix, start = Images(data), np.empty((0, 0), np.float32), 0
-        for values, to_image, _ in images.slabs():
-            missing = ~np.isfinite(values)
-            part = self._mask(to_image(np.where(missing, 0, values) if missing.any() else values))
-            # What all images lack is background, which smoothing may blend in as zeros.
-            if missing.shape[:-1] == self._background.shape[:-1]:
-                missing ^= self._background
+        for slab in images.slabs():
+            part = self._pick(slab.values) if slab.space == self._own_grid else self._mask(slab)
             if not start:
                 matrix = np.empty((sum(images.lengths), part.shape[-1]), np.float32)
-            rows = matrix[start : start + values.shape[-1]]
-            rows[:], start = part, start + len(rows)
-            if missing.any():
-                shares = self._mask(to_image(missing.astype(np.float32)))
-                rows[abs(shares).reshape(rows.shape) > _MISSING_SHARE] = np.nan
+            matrix[start : start + len(part)], start = part, start + len(part)
         if reset:
             estimator.n_features_in_ = matrix.shape[1]
         return matrix
@@ -93,9 +88,32 @@ class ImageSpace(ArraySpace):
         """Return the columns of a table that tell where these features are."""
         return super().locate(features) | {k: v[features] for k, v in self._places.items()}
 
-    def _mask(self, image: Any) -> Matrix:
+    def _pick(self, values: Matrix) -> Matrix:
+        """Do what :meth:`_mask` does when the masker only picks voxels, without its copies."""
+        if values.flags.f_contiguous:
+            places = np.ravel_multi_index(self._inside.nonzero(), self._inside.shape, order="F")
+            part = values.T.reshape(values.shape[-1], -1).take(places, axis=1)
+        else:
+            part = values[self._inside].T
+        missing, background = ~np.isfinite(part), self._background[self._inside].T
+        if missing.any() or background.any():
+            part[missing] = 0
+            part[missing ^ background] = np.nan
+        return part
+
+    def _mask(self, slab: Slab) -> Matrix:
+        values, missing = slab.values, ~np.isfinite(slab.values)
+        part = self._transform(slab, np.where(missing, 0, values) if missing.any() else values)
+        # What all images lack is background, which smoothing may blend in as zeros.
+        if missing.shape[:-1] == self._background.shape[:-1]:
+            missing ^= self._background
+        if missing.any():
+            part[abs(self._transform(slab, missing.astype(np.float32))) > _MISSING_SHARE] = np.nan
+        return part
+
+    def _transform(self, slab: Slab, values: Matrix) -> Matrix:
         try:
-            return self.masker.transform(image)
+            return self.masker.transform(slab.to_image(values)).reshape(values.shape[-1], -1)
         except ValueError as error:
             error.add_note("Check that the mask lies on the images, in the same space.")
             raise
@@ -123,6 +141,14 @@ def _own_masker(mask: Any, on_surface: bool) -> Any:
             f"mask must be a Nilearn masker, an image or a path, got {type(mask).__name__}."
         )
     return (maskers.SurfaceMasker if on_surface else maskers.NiftiMasker)(mask, reports=False)
+
+
+def _only_picks(masker: Any, slab: Slab) -> bool:
+    """Tell whether the masker neither smooths nor resamples this slab, and has no steps added."""
+    if type(masker) not in (maskers.NiftiMasker, maskers.MultiNiftiMasker) or masker.smoothing_fwhm:
+        return False
+    mask, image = masker.mask_img_, slab.to_image(slab.values)
+    return mask.shape == image.shape[:3] and np.allclose(mask.affine, image.affine)
 
 
 def _layout(masker: Any) -> tuple[Any, dict[str, Any]]:
