@@ -1,5 +1,6 @@
 """The real fMRI data, for the benchmarks and the tests."""
 
+import nibabel as nib
 import numpy as np
 import pandas as pd
 from nilearn import image
@@ -32,6 +33,14 @@ def read_emotion():
 def read_abide(subjects=slice(None), n_regions=200):
     paths = sorted((ABIDE / "timeseries").glob("*.npy"))[subjects]
     return [np.load(path)[:, :n_regions].astype(float) for path in paths]
+
+
+def read_abide_slices():
+    """Return the sagittal slice of two subjects, and the mask that they share."""
+    files = [np.load(path) for path in sorted((FOLDER.parent / "abide_slices").glob("*.npz"))]
+    affine, inside = np.diag([2.0, 2, 2, 1]), np.all([file["mask"] for file in files], axis=0)
+    imgs = [nib.Nifti1Image(file["bold"][None], affine) for file in files]
+    return imgs, nib.Nifti1Image(inside[None].astype(np.uint8), affine)
 
 
 def read_netsim():

@@ -1,4 +1,4 @@
-from . import connectome, decoding, inverse, resampling, simulation, solvers, viz
+from . import connectome, decoding, decomposition, inverse, resampling, simulation, solvers, viz
 from .inverse import (
     InverseProblem,
     PatchFit,
@@ -28,6 +28,7 @@ __all__ = [
     "TrialFits",
     "connectome",
     "decoding",
+    "decomposition",
     "gamma_map",
     "inverse",
     "minimum_current",

@@ -123,6 +123,13 @@ def population():
 
 
 @pytest.fixture(scope="session")
+def networks():
+    return simulation.simulate_networks(
+        "plane", n_subjects=6, n_volumes=80, n_networks=5, noise=0.7
+    )
+
+
+@pytest.fixture(scope="session")
 def real_data():
     if not sample_data.FOLDER.is_dir():
         stop = pytest.fail if os.environ.get("CI") else pytest.skip

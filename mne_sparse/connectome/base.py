@@ -1,15 +1,14 @@
 """What the graphical lassos of one subject and of a group share."""
 
 from collections.abc import Sequence
-from copy import deepcopy
 from numbers import Integral
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
+from ..hosts.estimator import MaskedEstimator
 from ..hosts.messages import log_level
 from ..hosts.regions import RegionSpace, Subject
 from ..solvers.checks import as_number, is_auto
@@ -22,13 +21,12 @@ from .likelihood import Sample, Series, log_likelihood
 from .selection import best_of, choose
 
 
-class GraphModel(BaseEstimator):
+class GraphModel(MaskedEstimator):
     """A fitted graph. It holds standardised precisions, with a first axis for the subjects."""
 
     alpha: Any
     density: float | None
     weights: Any
-    mask: Any
     tol: float
     max_iter: int
     n_jobs: int | None
@@ -52,20 +50,13 @@ class GraphModel(BaseEstimator):
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_K")
 
-    def __sklearn_clone__(self) -> Self:
-        # A clone of a masker would lose what it was fitted to, which a copy keeps.
-        copy = super().__sklearn_clone__()
-        copy.mask = deepcopy(self.mask)
-        return copy
-
     def _graph(self) -> Graph:
         check_is_fitted(self)
         return Graph.of_precisions(self._K, self.region_names_, self.masker_)
 
     def _begin(self) -> RegionSpace:
         """Forget any fit, and check the options before data are read."""
-        for name in [name for name in vars(self) if name.endswith("_") or name == "_K"]:
-            delattr(self, name)
+        self._forget("_K")
         if not (is_auto(self.alpha) or 0 <= as_number(self.alpha) < np.inf):
             raise ValueError(f'alpha must be "auto" or a number from 0, got {self.alpha!r}.')
         if self.density is not None and not is_auto(self.alpha):

@@ -1,18 +1,17 @@
 """Randomized clustered stability selection, as a scikit-learn estimator."""
 
-from copy import deepcopy
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
-from sklearn.base import BaseEstimator
 from sklearn.metrics import accuracy_score, r2_score
 from sklearn.utils import ClassifierTags, RegressorTags, Tags, check_random_state
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
 from ..hosts.cleaning import Standardised, clean_runs, standardise
+from ..hosts.estimator import MaskedEstimator
 from ..hosts.features import feature_space
 from ..hosts.messages import log_level, warn
 from ..resampling.groups import group_numbers, is_constant_in
@@ -30,7 +29,7 @@ _PASSING = 5
 _MIN_SAMPLES = 4
 
 
-class StabilitySelection(BaseEstimator):
+class StabilitySelection(MaskedEstimator):
     """Find the voxels that carry a target, and predict it from them.
 
     Each resample takes part of the samples, scales each voxel at random, joins similar
@@ -131,8 +130,7 @@ class StabilitySelection(BaseEstimator):
         self : StabilitySelection
             The fitted estimator.
         """
-        for name in [name for name in vars(self) if name.endswith("_") or name == "_test"]:
-            delattr(self, name)
+        self._forget("_test")
         with log_level(self.verbose):
             data, target, numbers = self._read(X, y, groups, confounds)
             self._learn(data, target, numbers)
@@ -251,12 +249,6 @@ class StabilitySelection(BaseEstimator):
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "scores_")
 
-    def __sklearn_clone__(self) -> Self:
-        # A clone of a masker would lose its fitted mask, which a copy keeps.
-        copy = super().__sklearn_clone__()
-        copy.mask = deepcopy(self.mask)
-        return copy
-
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.target_tags.required = True
@@ -322,12 +314,6 @@ class StabilitySelection(BaseEstimator):
         if self.method == "auto":
             return "clustered" if has_neighbours else "plain"
         return self.method
-
-    def _image(self, name: str) -> Any:
-        check_is_fitted(self)
-        if self.masker_ is None:
-            raise AttributeError(f"The model was fitted on an array, so it has only {name}.")
-        return self._space.wrap(getattr(self, name))
 
     def _p_values(self, level: float, n_permutations: int | str) -> Array:
         check_is_fitted(self)

@@ -73,14 +73,16 @@ def label_image(masker: Any, labels: NDArray[np.intp]) -> Any:
 
 
 def strongest(maps: Any) -> Any:
-    """Return an image that numbers, from 1, the highest map at each place where one is positive."""
+    """Give each place the number, from 1, of its highest map, or 0 if none is positive.
 
-    def number(values: NDArray[Any]) -> NDArray[np.int32]:
-        return ((values.argmax(axis=-1) + 1) * (values.max(axis=-1) > 0)).astype(np.int32)
-
+    The maps are an image, or the last axis of an array.
+    """
+    if isinstance(maps, np.ndarray):
+        return ((maps.argmax(axis=-1) + 1) * (maps.max(axis=-1) > 0)).astype(np.int32)
     if isinstance(maps, SurfaceImage):
-        return SurfaceImage(maps.mesh, {k: number(part) for k, part in maps.data.parts.items()})
-    return new_img_like(maps, number(np.asarray(maps.dataobj)))
+        parts = {k: strongest(part.reshape(len(part), -1)) for k, part in maps.data.parts.items()}
+        return SurfaceImage(maps.mesh, parts)
+    return new_img_like(maps, strongest(np.asarray(maps.dataobj).reshape(*maps.shape[:3], -1)))
 
 
 def _centres(atlas: Any) -> NDArray[np.float64]:

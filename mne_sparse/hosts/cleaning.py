@@ -53,6 +53,9 @@ class Cleaning:
     def stretches(self, groups: Matrix, confounds: Any) -> list[Stretch]:
         """Return the stretches that are cleaned on their own; none if there is nothing to do."""
         images = np.repeat(np.arange(len(self.lengths)), self.lengths)
+        is_one_run = len(self.lengths) == 1 and self.runs is None and not groups.any()
+        if isinstance(confounds, str | PathLike) and is_one_run and not self.high_variance:
+            return [Stretch(images == 0, confounds)]
         if isinstance(confounds, list | tuple) and len(confounds) == len(self.lengths) < len(
             images
         ):

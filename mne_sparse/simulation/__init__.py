@@ -2,6 +2,7 @@
 
 from .evoked import Simulation, TrialSimulation, simulate_epochs, simulate_evoked
 from .experiments import simulate_auditory, simulate_visual
+from .networks import NetworkSimulation, simulate_networks
 from .patches import PatchSimulation, PrecisionRecall, mutual_incoherence, simulate_patches
 from .population import Population, simulate_population
 from .scoring import (
@@ -15,6 +16,7 @@ from .sources import Source
 from .template import make_forward, make_info, make_subject
 
 __all__ = [
+    "NetworkSimulation",
     "PatchSimulation",
     "Population",
     "PrecisionRecall",
@@ -31,6 +33,7 @@ __all__ = [
     "simulate_auditory",
     "simulate_epochs",
     "simulate_evoked",
+    "simulate_networks",
     "simulate_patches",
     "simulate_population",
     "simulate_visual",

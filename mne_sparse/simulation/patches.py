@@ -6,8 +6,6 @@ from typing import Any, NamedTuple
 
 import nibabel as nib
 import numpy as np
-from nilearn.datasets import load_mni152_brain_mask
-from nilearn.image import load_img
 from nilearn.masking import apply_mask, unmask
 from numpy.typing import ArrayLike, NDArray
 from scipy import ndimage
@@ -17,8 +15,8 @@ from sklearn.preprocessing import scale
 
 from ..hosts.images import holds_images
 from ..hosts.source_space import Array
+from .masks import mask_image
 
-_PLANE, _BRAIN_VOXEL_MM = (32, 64, 1), 4
 _WEIGHTS = 0.2, 1.2
 
 
@@ -118,7 +116,7 @@ def simulate_patches(
         raise ValueError(
             "Need n_samples > 1, n_patches >= 1, side >= 1, smoothing >= 0 and 0 <= explained <= 1."
         )
-    mask_img, generator = _mask_image(mask), np.random.default_rng(rng)
+    mask_img, generator = mask_image(mask), np.random.default_rng(rng)
     inside = np.asarray(mask_img.dataobj) != 0
     active = _place(inside, n_patches, side, generator)[inside]
     weights = active * generator.uniform(*_WEIGHTS, len(active))
@@ -156,14 +154,6 @@ def mutual_incoherence(X: ArrayLike, support: ArrayLike) -> float:
         raise ValueError(f"support needs one value for each of the {data.shape[1]} features.")
     weights, _, rank, _ = np.linalg.lstsq(data[:, active], data[:, ~active])
     return float(abs(weights).sum(axis=0).max(initial=0.0)) if rank == active.sum() else np.inf
-
-
-def _mask_image(mask: Any) -> nib.Nifti1Image:
-    if not (isinstance(mask, str) and mask in ("plane", "brain")):
-        return load_img(mask)
-    if mask == "plane":
-        return nib.Nifti1Image(np.ones(_PLANE, np.uint8), np.eye(4))
-    return load_mni152_brain_mask(_BRAIN_VOXEL_MM)
 
 
 def _place(

@@ -17,7 +17,7 @@ from ..solvers.penalties import Array, Indices
 _VOXEL_MM, _SPREADING_STEPS = 6, 5
 # The mean numbers of a region's edges inside and outside its community.
 _INSIDE, _OUTSIDE = 5.0, 1.0
-_WEIGHTS, _NEGATIVE_SHARE, _DOMINANCE = (0.5, 1.0), 0.1, 1.05
+_WEIGHTS, _NEGATIVE_SHARE = (0.5, 1.0), 0.1
 
 
 @dataclass(frozen=True, repr=False)
@@ -84,6 +84,7 @@ def simulate_population(
     n_communities: int = 5,
     variability: float = 0.5,
     bandwidth: float = 1.0,
+    dominance: float = 1.05,
     rng: int | np.random.Generator | None = 0,
 ) -> Population:
     """Simulate Gaussian series whose precisions share a sparse graph with communities.
@@ -97,6 +98,9 @@ def simulate_population(
     bandwidth : float
         The share of the frequencies that is kept, from the lowest. A low-pass at 0.1 Hz keeps 0.4
         at a repetition time of 2 s, and leaves that share of the degrees of freedom.
+    dominance : float
+        A precision's diagonal over the sum of the edges' weights. The nearer to 1, the more
+        the regions correlate.
     rng : int | numpy.random.Generator | None
         The seed.
 
@@ -106,10 +110,10 @@ def simulate_population(
         The data and the truth.
     """
     sizes_fit = n_subjects >= 1 and n_volumes >= 2 and 1 <= n_communities <= n_regions / 2
-    if not (sizes_fit and variability >= 0 and 2 / n_volumes <= bandwidth <= 1):
+    if not (sizes_fit and variability >= 0 and dominance > 1 and 2 / n_volumes <= bandwidth <= 1):
         raise ValueError(
-            "Need a subject, two volumes, two regions for each community, variability >= 0 and "
-            "2 / n_volumes <= bandwidth <= 1."
+            "Need a subject, two volumes, two regions for each community, variability >= 0, "
+            "dominance > 1 and 2 / n_volumes <= bandwidth <= 1."
         )
     generator, shape = np.random.default_rng(rng), (n_regions, n_regions)
     communities = np.arange(n_regions) * n_communities // n_regions
@@ -126,7 +130,7 @@ def simulate_population(
     for precision in precisions:
         weights = typical * generator.lognormal(0, variability, shape)
         weights += weights.T
-        K = np.diag(_DOMINANCE * np.maximum(abs(weights).sum(axis=1), _WEIGHTS[0])) - weights
+        K = np.diag(dominance * np.maximum(abs(weights).sum(axis=1), _WEIGHTS[0])) - weights
         covariance = np.linalg.inv(K)
         deviations = np.sqrt(covariance.diagonal())
         precision[:] = K * np.outer(deviations, deviations)

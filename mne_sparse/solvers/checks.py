@@ -53,6 +53,11 @@ def warn_not_settled(n_steps: int) -> None:
     )
 
 
+def warn_still_falling(max_iter: int) -> None:
+    """Say that a descent with no duality gap had not settled."""
+    _warn(f"The energy was still falling after {max_iter} cycles. Raise max_iter, or tol.")
+
+
 def _warn(message: str) -> None:
     # Importing scikit-learn takes longer than a fit.
     from sklearn.exceptions import ConvergenceWarning

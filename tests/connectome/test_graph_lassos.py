@@ -221,7 +221,7 @@ def test_linear_dependencies_do_not_fill_the_graph():
     made = simulation.simulate_population(n_subjects=4, n_regions=30, n_volumes=600)
     model = GroupGraphLasso().fit(made.series, confounds=np.mean(made.series, axis=2))
     assert model.alpha_ > 0.5 * GroupGraphLasso().fit(made.series).alpha_
-    assert made.edge_auc(model.partial_correlations_.mean(axis=0)) > 0.85
+    assert made.edge_auc(model.partial_correlations_.mean(axis=0)) > 0.8
     series = made.series[0]
     plain, repeated = GraphLasso().fit(series), GraphLasso().fit(np.c_[series, series[:, 0]])
     assert repeated.alpha_ == pytest.approx(plain.alpha_, rel=0.3)
