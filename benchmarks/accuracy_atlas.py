@@ -23,7 +23,7 @@ def simulate(noise, seed):
 
 def recovery():
     rows = []
-    for noise in _NOISES:
+    for noise in (0.25, *_NOISES):
         for seed in _SEEDS:
             made = simulate(noise, seed)
             scores = atlases.judge(made, smoothing_fwhm=8)

@@ -1,6 +1,7 @@
 """For the benchmarks and the tests of atlases: peers, judges, and data drawn from the model."""
 
 import warnings
+from itertools import product
 
 import numpy as np
 from nilearn import decomposition, masking
@@ -36,11 +37,13 @@ def judge(made, **peer_options):
     fits = {"Ours": (ours, subject_match(made, ours[0].subject_components_))}
     for peer in PEERS:
         models = [fit_peer(peer, part, mask_img, count, **peer_options) for part in parts]
-        # Dual regression gets the better of the raw data and the peer's smoothed ones.
+        # Dual regression gets the best of the data as they are, standardised, and smoothed.
         matches = []
-        for width in (None, models[0].smoothing_fwhm):
-            data = (scale(masking.apply_mask(img, mask_img, float, width)) for img in imgs)
-            maps = [dual_regression(models[0].components_, Y) for Y in data]
+        for width, with_std in product((None, models[0].smoothing_fwhm), (False, True)):
+            data = (masking.apply_mask(img, mask_img, float, width) for img in imgs)
+            maps = [
+                dual_regression(models[0].components_, scale(Y, with_std=with_std)) for Y in data
+            ]
             matches.append(subject_match(made, maps))
         fits[peer.__name__] = models, max(matches)
     return {

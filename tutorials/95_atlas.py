@@ -25,7 +25,8 @@ imgs = truth.imgs
 # %%
 # How many networks?
 # ------------------
-# The likelihood of subjects that the fit has not seen rises steeply up to the true number.
+# The likelihood of subjects that the fit has not seen rises up to the true number, 15,
+# and more slowly after it: further maps still describe the smooth noise.
 counts, scores = [6, 9, 12, 15, 18, 21], []
 for count in counts:
     trial = decomposition.MultiSubjectDictionary(count, mask=mask_img).fit(imgs[:8])

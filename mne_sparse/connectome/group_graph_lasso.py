@@ -9,6 +9,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from ..hosts.messages import log_level
 from ..hosts.regions import RegionSpace
+from ..hosts.subjects import refuse_confounds_as
 from ..resampling.parallel import parallel_map
 from ..solvers.checks import as_number, is_auto
 from ..solvers.precision import Precisions, graphical_ridge
@@ -102,6 +103,7 @@ class GroupGraphLasso(GraphModel):
             The fitted estimator.
         """
         space = self._begin()
+        refuse_confounds_as(y)
         is_share = 0 <= as_number(self.shrinkage) <= 1
         if not (is_share or is_auto(self.shrinkage)):
             raise ValueError(f'shrinkage must be "auto" or from 0 to 1, got {self.shrinkage!r}.')

@@ -13,7 +13,8 @@ from sklearn.utils.validation import check_is_fitted
 from ..hosts.atlases import strongest
 from ..hosts.cohort import Cohort
 from ..hosts.estimator import MaskedEstimator
-from ..hosts.messages import log_level, logger
+from ..hosts.messages import log_level, logger, warn
+from ..hosts.subjects import refuse_confounds_as
 from ..resampling.parallel import parallel_map
 from ..solvers.checks import as_number, is_auto, warn_still_falling
 from ..solvers.dictionary.descent import Dictionary
@@ -23,6 +24,9 @@ from ..solvers.dictionary.reduction import Reduced, Single
 from ..solvers.penalties import Array
 from ..solvers.threads import one_blas_thread
 from ..solvers.ward import as_graph
+
+# Under this share of its peak, a map is a faint tail or noise.
+_FLOOR = 0.2
 
 
 class MultiSubjectDictionary(MaskedEstimator):
@@ -36,7 +40,7 @@ class MultiSubjectDictionary(MaskedEstimator):
     n_components : int
         The number of maps.
     mask : Nilearn masker | image | path-like | None
-        What takes features from images. By default, all that is not background in the first.
+        What takes features from images. By default, all that is not background in some subject.
     adjacency : sparse array, shape (n_features, n_features) | None
         Which features are neighbours. Voxels and vertices have theirs from the mask.
     prior : "auto" | "smooth_lasso" | "tv_l1" | "l1"
@@ -63,14 +67,15 @@ class MultiSubjectDictionary(MaskedEstimator):
     Attributes
     ----------
     components_ : ndarray, shape (n_components, n_features)
-        The group's maps, the strongest first. A value is the share of a feature's standard
-        deviation that follows the map's time series.
+        The group's maps, the strongest first. A value is the amplitude of the map's time series
+        in a feature, over the standard deviation of that feature's noise.
     subject_components_ : list of ndarray, each of shape (n_components, n_features)
         Each subject's maps.
     time_series_ : list of ndarray, each of shape (n_volumes, n_components)
         Each subject's time series, with a variance of one or a little less.
     labels_ : ndarray, shape (n_features,)
-        The hard parcellation: the number, from 1, of the map that is highest; 0 outside all.
+        The hard parcellation: the number, from 1, of the strongest map; 0 where no map is above
+        a fifth of its peak.
     components_img_, labels_img_ : image
         The same as images, if the data were images.
     alphas_ : ndarray, shape (n_components,)
@@ -128,6 +133,8 @@ class MultiSubjectDictionary(MaskedEstimator):
             The fitted estimator.
         """
         self._forget()
+        refuse_confounds_as(y)
+        self._had_confounds = confounds is not None
         cohort = Cohort(imgs, confounds, is_read_twice=True)
         self._space = space = cohort.space(self.mask, self.adjacency)
         options = self._options(has_neighbours=space.adjacency is not None)
@@ -172,8 +179,7 @@ class MultiSubjectDictionary(MaskedEstimator):
     @property
     def labels_(self) -> NDArray[np.int32]:
         """The hard parcellation."""
-        check_is_fitted(self)
-        return strongest(self.components_.T)
+        return strongest(self._labelled().T)
 
     @property
     def components_img_(self) -> Any:
@@ -183,11 +189,11 @@ class MultiSubjectDictionary(MaskedEstimator):
     @property
     def labels_img_(self) -> Any:
         """The hard parcellation as an image of integers."""
-        return strongest(self.components_img_)
+        return strongest(self._image("labels_", self._labelled()))
 
     def subject_components_img(self, subject: Any) -> Any:
-        """Return a training subject's maps as a 4D image, by their key or number."""
-        return self._image("subject_components_", self._place(subject))
+        """Return a training subject's maps as a 4D image, by their entry in ``subjects_``."""
+        return self._image("subject_components_", self._own_maps(subject))
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "subjects_")
@@ -197,11 +203,20 @@ class MultiSubjectDictionary(MaskedEstimator):
         tags.transformer_tags, tags.input_tags.allow_nan = TransformerTags([]), True
         return tags
 
-    def _place(self, subject: Any) -> int:
+    def _own_maps(self, subject: Any) -> Single:
         check_is_fitted(self)
         if subject not in self.subjects_:
             raise ValueError(f"There is no subject {subject!r}. For new ones, use subject_maps.")
-        return self.subjects_.index(subject)
+        return self.subject_components_[self.subjects_.index(subject)]
+
+    def _labelled(self) -> Single:
+        return self._cores(_FLOOR).any(axis=0) * abs(self.components_)
+
+    def _cores(self, share: float, subject: Any = None) -> Single:
+        """Return the magnitudes of the maps where they are above this share of their peaks."""
+        check_is_fitted(self)
+        maps = abs(self.components_ if subject is None else self._own_maps(subject))
+        return maps * (maps >= share * maps.max(axis=1, keepdims=True))
 
     def _options(self, has_neighbours: bool) -> Options:
         if self.prior not in ("auto", *PRIORS):
@@ -237,6 +252,11 @@ class MultiSubjectDictionary(MaskedEstimator):
 
     def _new(self, imgs: Any, confounds: Any, function: Callable[[Single], Any]) -> list[Any]:
         check_is_fitted(self)
+        if self._had_confounds and confounds is None:
+            warn(
+                "The fit removed confounds, but these subjects have none. Pass theirs; in "
+                "cross-validation, with set_fit_request and set_score_request."
+            )
         with log_level(self.verbose):
             return self._each(Cohort(imgs, confounds), function)
 
@@ -244,7 +264,8 @@ class MultiSubjectDictionary(MaskedEstimator):
         """Set the results. Each subject's reduced data make room for their maps."""
         if not found.converged:
             warn_still_falling(self.max_iter)
-        self.components_, self.mu_ = self._group.V.T.copy(), self._group.mu
+        self.components_ = found.V.T * (sum(map(self._group.gains, data)) / len(data))
+        self.mu_ = self._group.mu
         self.alphas_ = self.alpha * found.shares
         if n_reseeded := np.sum(found.shares < 1):
             logger.info(f"{n_reseeded} maps were reseeded, and may be noise. See alphas_.")

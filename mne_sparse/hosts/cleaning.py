@@ -186,8 +186,10 @@ def _clean(chunk: Matrix, cleaning: Cleaning, stretches: list[Stretch], keep_mea
             part = clean(chunk[samples] - mean, confounds=confounds, **options)
         except ValueError as error:
             error.add_note(
-                f"This was in cleaning a run of {samples.sum()} volumes. Filters need whole runs: "
-                "clean them first with nilearn.image.clean_img, and then select volumes."
+                f"Check {confounds}: pass only the columns that you want, with no NaN."
+                if isinstance(confounds, str | PathLike)
+                else f"This was in cleaning a run of {samples.sum()} volumes. Filters need whole "
+                "runs: clean them first with nilearn.image.clean_img, and then select volumes."
             )
             raise
         chunk[samples] = part - part.mean(axis=0) + mean * keep_means

@@ -5,16 +5,25 @@ from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
+import pandas as pd
+from nilearn.masking import compute_background_mask
 from numpy.typing import NDArray
 from sklearn.utils.validation import check_array
 
 from .cleaning import Cleaning, standardise
 from .features import ArraySpace, feature_space
 from .images import Images, holds_images
-from .subjects import Session, for_each, lists_sessions, named_subjects, split_sessions
+from .subjects import (
+    Session,
+    column_order,
+    for_each,
+    lists_sessions,
+    named_subjects,
+    split_sessions,
+)
 
 _MIN_VOLUMES = 3
-# Up to this many values are kept, in half precision, from a first reading for the second.
+# Up to this many values are kept, in 16 bits, from a first reading for the second.
 _KEPT_VALUES = 2**26
 
 
@@ -23,7 +32,7 @@ class Cohort:
 
     def __init__(self, subjects: Any, confounds: Any, is_read_twice: bool = False) -> None:
         self._is_read_twice = is_read_twice
-        self._kept: dict[int, NDArray[np.float16]] = {}
+        self._kept: dict[int, NDArray[np.int16]] = {}
         if _is_one_recording(subjects):
             is_listed = isinstance(confounds, list | tuple) and len(confounds) == 1
             subjects, confounds = [subjects], confounds if is_listed else [confounds]
@@ -44,7 +53,10 @@ class Cohort:
     def space(self, mask: Any, adjacency: Any) -> ArraySpace:
         """Return the adapter. It removes linear drifts, unless ``mask`` has filters of its own."""
         first = self._runs[0][0].data
+        if mask is None and holds_images(first) and not Images(first).on_surface:
+            mask = _common_mask([runs[0].data for runs in self._runs])
         space = feature_space(first, mask, adjacency)
+        space.names = list(map(str, first.columns)) if isinstance(first, pd.DataFrame) else None
         if not space.cleaning.options:
             space.cleaning = replace(space.cleaning, options={"detrend": True})
         return space
@@ -57,8 +69,10 @@ class Cohort:
 
     def read(self, space: ArraySpace, subject: int, n_features: int) -> NDArray[np.float32]:
         """Return (volumes, features), each run standardised, with zeros for unusable features."""
+        # No standardised value exceeds the root of the number of volumes.
+        step = np.float32(np.sqrt(self.lengths[subject]) / np.iinfo(np.int16).max)
         if subject in self._kept:
-            return self._kept.pop(subject).astype(np.float32)
+            return self._kept.pop(subject) * step
         try:
             runs = [_read_run(space, run, n_features) for run in self._runs[subject]]
         except Exception as error:
@@ -66,7 +80,7 @@ class Cohort:
             raise
         Y = runs[0] if len(runs) == 1 else np.concatenate(runs)
         if self._is_read_twice and n_features * sum(self.lengths) <= _KEPT_VALUES:
-            self._kept[subject] = Y.astype(np.float16)
+            self._kept[subject] = np.rint(Y / step).astype(np.int16)
         return Y
 
 
@@ -81,6 +95,17 @@ def _is_one_recording(data: Any) -> bool:
 
 def _are_volumes(images: Any) -> bool:
     return not any(isinstance(one, list | tuple) for one in images) and not lists_sessions(images)
+
+
+def _common_mask(recordings: list[Any]) -> Any:
+    """Return what is not background in any first volume, as fields of view differ."""
+    slabs = (next(Images(recording).slabs()) for recording in recordings)
+    first = next(slabs)
+    total = abs(np.nan_to_num(first.values[..., 0]))
+    for slab in slabs:
+        if slab.space == first.space:
+            total += abs(np.nan_to_num(slab.values[..., 0]))
+    return compute_background_mask(first.to_image(total))
 
 
 def _length(run: Any, key: Any) -> int:
@@ -98,12 +123,14 @@ def _read_run(space: ArraySpace, run: Session, n_features: int) -> NDArray[np.fl
         raw = space.read(SimpleNamespace(), run.data)
     else:
         raw = check_array(run.data, dtype=[np.float64, np.float32], ensure_all_finite=False)
+    if isinstance(run.data, pd.DataFrame) and space.names is not None:
+        raw = raw[:, column_order(list(map(str, run.data.columns)), space.names, "the table")]
     if raw.shape[1] != n_features:
         raise ValueError(
             f"There are {raw.shape[1]} features, but {n_features} in the first data. Arrays are "
             "(volumes, features), with the same features for all."
         )
-    cleaning: Cleaning = replace(space.cleaning, lengths=(len(raw),), runs=None)
+    cleaning: Cleaning = replace(space.cleaning, lengths=(len(raw),))
     volumes = np.arange(len(raw))
     data = standardise(raw, cleaning, run.confounds, 0 * volumes, volumes)
     if len(data.usable) == raw.shape[1]:

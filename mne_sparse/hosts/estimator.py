@@ -24,10 +24,9 @@ class MaskedEstimator(BaseEstimator):
         for name in [name for name in vars(self) if name.endswith("_") or name in private]:
             delattr(self, name)
 
-    def _image(self, name: str, item: int | None = None) -> Any:
-        """Return an attribute, or one item of it, as an image."""
+    def _image(self, name: str, maps: Any = None) -> Any:
+        """Return an attribute as an image, or these maps that stand for it."""
         check_is_fitted(self)
         if self._space.masker is None:
             raise AttributeError(f"The model was fitted on an array, so it has only {name}.")
-        maps = getattr(self, name)
-        return self._space.wrap(maps if item is None else maps[item])
+        return self._space.wrap(getattr(self, name) if maps is None else maps)

@@ -27,6 +27,8 @@ class ArraySpace:
     """Features that are the columns of an array."""
 
     masker = None
+    #: The columns of the first table, if later ones are to be matched to them.
+    names: list[str] | None = None
 
     def __init__(self, adjacency: Any) -> None:
         self.adjacency, self.cleaning = adjacency, Cleaning()
@@ -140,6 +142,8 @@ def _own_masker(mask: Any, on_surface: bool) -> Any:
         raise TypeError(
             f"mask must be a Nilearn masker, an image or a path, got {type(mask).__name__}."
         )
+    if mask is not None and Images(mask).on_surface != on_surface:
+        raise TypeError("The mask and the images must both be volumes, or both SurfaceImage.")
     return (maskers.SurfaceMasker if on_surface else maskers.NiftiMasker)(mask, reports=False)
 
 

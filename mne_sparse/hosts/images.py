@@ -66,7 +66,9 @@ class Images:
                 "The images must be all volumes (Nifti images or paths) or all SurfaceImage, "
                 f"but one is a {type(item).__name__}."
             )
-        shape, n_spatial = _opened(item).shape, 1 if self.on_surface else 3
+        if isinstance(image := _opened(item), nib.GiftiImage):
+            raise TypeError(f"{item} has no mesh. Read it as a nilearn.surface.SurfaceImage.")
+        shape, n_spatial = image.shape, 1 if self.on_surface else 3
         if len(shape) - n_spatial not in (0, 1):
             raise ValueError(f"An image has the shape {shape}. Volumes must be 3D or 4D.")
         return int(np.prod(shape[n_spatial:]))

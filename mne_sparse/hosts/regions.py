@@ -15,7 +15,14 @@ from .atlases import region_masker, region_names
 from .cleaning import Cleaning, confounds_table
 from .images import Images, holds_images, whole_image
 from .messages import name_list
-from .subjects import Session, for_each, lists_sessions, named_subjects, split_sessions
+from .subjects import (
+    Session,
+    column_order,
+    for_each,
+    lists_sessions,
+    named_subjects,
+    split_sessions,
+)
 
 Matrix = NDArray[np.float64]
 
@@ -157,7 +164,7 @@ class RegionSpace:
                 "(volumes, regions), and voxels need an atlas."
             )
         if names is not None and self.names is not None and names != self.names:
-            return values[:, _order(names, self.names, who)]
+            return values[:, column_order(names, self.names, who)]
         if self.n_regions not in (None, count):
             raise ValueError(
                 f"There are {count} regions in {who}, but {self.n_regions} in the first data. "
@@ -195,19 +202,3 @@ def _table(data: Any) -> tuple[Matrix, list[str] | None]:
         names = [str(name) for name in data.columns]
         data = data.to_numpy(float, na_value=np.nan)
     return check_array(data, dtype=float, ensure_all_finite=False, ensure_min_features=2), names
-
-
-def _order(names: list[str], wanted: list[str], who: str) -> NDArray[np.intp]:
-    index = pd.Index(names)
-    for fault, which in (
-        ("is missing", pd.Index(wanted).difference(index)),
-        ("is not in the first data", index.difference(wanted)),
-        ("is named twice", index[index.duplicated()]),
-        ("is named twice in the first data", pd.Index(wanted)[pd.Index(wanted).duplicated()]),
-    ):
-        if len(which):
-            raise ValueError(
-                f"In {who}, region {name_list([repr(name) for name in which])} {fault}. Keep the "
-                "regions that all subjects have, each with one name."
-            )
-    return index.get_indexer(wanted)

@@ -12,6 +12,7 @@ from scipy import sparse
 
 from .cleaning import confounds_table
 from .images import Images, holds_images, whole_image
+from .messages import name_list
 
 
 class Session(NamedTuple):
@@ -57,9 +58,35 @@ def for_each(keys: list[Any], option: str, value: Any, unit: str) -> list[Any]:
         return [None] * len(keys)
     if isinstance(value, Mapping | pd.Series) and set(value.keys()) == set(keys):
         return [value[key] for key in keys]
-    if not isinstance(value, str | PathLike | pd.DataFrame | Mapping) and len(value) == len(keys):
+    has_keys = isinstance(value, pd.Series) and not pd.api.types.is_integer_dtype(value.index)
+    is_sequence = not (has_keys or isinstance(value, str | PathLike | pd.DataFrame | Mapping))
+    if is_sequence and len(value) == len(keys):
         return list(value)
     raise ValueError(f"{option} needs an entry for each {unit}, and there are {len(keys)}.")
+
+
+def column_order(names: list[str], wanted: list[str], who: str) -> NDArray[np.intp]:
+    """Return where each wanted name is, or raise unless both lists have the same names once."""
+    index = pd.Index(names)
+    for fault, which in (
+        ("is missing", pd.Index(wanted).difference(index)),
+        ("is not in the first data", index.difference(wanted)),
+        ("is named twice", index[index.duplicated()]),
+        ("is named twice in the first data", pd.Index(wanted)[pd.Index(wanted).duplicated()]),
+    ):
+        if len(which):
+            raise ValueError(
+                f"In {who}, region {name_list([repr(name) for name in which])} {fault}. Keep the "
+                "regions that all subjects have, each with one name."
+            )
+    return index.get_indexer(wanted)
+
+
+def refuse_confounds_as(y: Any) -> None:
+    """Raise if the unused second argument of a fit holds tables, which are meant as confounds."""
+    first = next(iter(y.values() if isinstance(y, Mapping) else y), 0) if np.iterable(y) else 0
+    if np.ndim(first) == 2 or str(first).endswith((".tsv", ".csv", ".txt")):
+        raise TypeError("The second argument is y, which is ignored. Pass confounds by keyword.")
 
 
 def lists_sessions(data: Any) -> bool:

@@ -4,16 +4,18 @@ from typing import Any
 
 import matplotlib.pyplot as plt
 import numpy as np
+from matplotlib.cm import ScalarMappable
+from matplotlib.colors import ListedColormap, Normalize
 from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
 from nilearn.surface import SurfaceImage
 from sklearn.utils.validation import check_is_fitted
 
 from ..decomposition import MultiSubjectDictionary
 from ..hosts.atlases import strongest
-from .figures import finish
+from .figures import distinct_colours, finish
 from .images import add_row, draw_surface, draw_volume
 
-_COLOURS = "nipy_spectral"
 # The core of a map is above this share of its peak.
 _CORE = 0.35
 
@@ -40,18 +42,24 @@ def plot_atlas(
         The figure. A map has the same colour in both rows.
     """
     check_is_fitted(model)
-    group, count = model.components_, len(model.components_)
-    rows = [("The group's maps", _cores(group)), ("Parcellation", group * (group == group.max(0)))]
-    if subject is not None:
-        own = model.subject_components_[model._place(subject)]
-        rows[1] = f"The maps of subject {subject}", _cores(own)
-    figure, scale = plt.figure(figsize=(9, 6)), {"cmap": _COLOURS, "vmin": 0, "vmax": 1.06 * count}
-    for k, (title, maps) in enumerate(rows):
+    count = len(model.components_)
+    rows = {"The group's maps": model._cores(_CORE)}
+    if subject is None:
+        rows["Parcellation"] = 1.0 * (model.labels_ == np.arange(1, count + 1)[:, None])
+    else:
+        rows[f"The maps of subject {subject}"] = model._cores(_CORE, subject)
+    colours = ListedColormap(distinct_colours(count))
+    figure, scale = plt.figure(figsize=(9, 6)), {"cmap": colours, "vmin": 0.5, "vmax": count + 0.5}
+    for k, (title, maps) in enumerate(rows.items()):
         row = add_row(figure, k, len(rows), title)
         if model.masker_ is None:
-            axes = row((0.08, 0.2, 0.88, 0.65))
-            axes.imshow(maps, "Reds", aspect="auto", vmin=0)
+            axes, edges = (
+                row((0.08, 0.2, 0.88, 0.65)),
+                (-0.5, maps.shape[1] - 0.5, count + 0.5, 0.5),
+            )
+            axes.imshow(maps, "Reds", aspect="auto", interpolation="nearest", extent=edges)
             axes.set(xlabel="Feature", ylabel="Map")
+            axes.yaxis.set_major_locator(MaxNLocator(integer=True))
             continue
         labels = strongest(model.masker_.inverse_transform(maps))
         if isinstance(labels, SurfaceImage):
@@ -60,8 +68,8 @@ def plot_atlas(
             mask = model.masker_.inverse_transform(np.ones(maps.shape[1]))
             centre = np.median(np.argwhere(mask.get_fdata()), axis=0).round()
             draw_volume(row, labels, mask, centre, bg_img, **scale)
+    if model.masker_ is not None:
+        key = ScalarMappable(Normalize(0.5, count + 0.5), colours)
+        ticks = MaxNLocator(20, integer=True)
+        figure.colorbar(key, figure.add_axes((0.915, 0.1, 0.015, 0.8)), ticks=ticks, label="Map")
     return finish(figure, show)
-
-
-def _cores(maps: Any) -> Any:
-    return np.where(maps >= _CORE * maps.max(axis=1, keepdims=True), maps, 0)

@@ -15,7 +15,7 @@ from ..connectome.base import GraphModel
 from ..connectome.graph import Graph
 from ..hosts.atlases import region_positions
 from ..solvers.penalties import Array
-from .figures import finish
+from .figures import distinct_colours, finish
 
 _COLOURS, _MAX_NAMES = "RdBu_r", 40
 # More edges than this for each region hide the brain.
@@ -78,9 +78,7 @@ def plot_communities(
         The figure. Regions with no edge are grey.
     """
     graph, labels = communities._graph, communities.labels
-    palette = np.array(plt.get_cmap("tab20").colors)  # type: ignore[attr-defined]
-    palette = np.delete(np.vstack([palette[::2], palette[1::2]]), [7, 17], axis=0)
-    colours = np.where(labels[:, None], palette[(labels - 1) % len(palette)], 0.7)
+    colours = np.vstack([[0.7] * 3, distinct_colours(communities.n_communities)])[labels]
     figure, left, right = _layout(graph, atlas, coords, colours, True)
     order = np.argsort(np.where(labels, labels, len(labels)), kind="stable")
     _draw_matrix(left, graph, order)

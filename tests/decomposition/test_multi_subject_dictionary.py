@@ -216,3 +216,43 @@ def test_the_slices_of_abide_give_compact_maps():
     model = fit(imgs, 10, mask=mask)
     assert model.converged_ and model.components_.any(axis=1).all()
     assert np.median(atlases.compactness(model.components_img_)) > 0.5
+
+
+def test_maps_are_amplitudes_over_the_noise_and_the_background_has_no_label():
+    rng, maps = np.random.default_rng(0), np.zeros((2, 32, 64))
+    maps[0, 4:12, 4:12], maps[0, 4:12, 12:20], maps[1, 18:28, 40:50] = 3, 1.5, 2
+    maps = maps.reshape(2, -1)
+    subjects = rng.normal(size=(6, 100, 2)) @ maps + rng.normal(size=(6, 100, 2048))
+    model = fit(subjects * rng.uniform(1, 9, 2048), 2)
+    own = np.mean(model.subject_components_, axis=0)[0]
+    assert own[maps[0] == 3].mean() / own[maps[0] == 1.5].mean() == pytest.approx(2, rel=0.15)
+    assert np.mean(model.labels_ == np.where(maps.any(axis=0), maps.argmax(axis=0) + 1, 0)) > 0.98
+
+
+def test_a_maskers_runs_and_a_small_field_of_view(networks, arrays, model):
+    runs, rng = np.repeat([0, 1], 40), np.random.default_rng(0)
+    shifted = [
+        masking.unmask(Y + np.outer(runs, rng.normal(0, 20, 2048)), networks.mask_img)
+        for Y in arrays
+    ]
+    found = fit(shifted, mask=maskers.NiftiMasker(networks.mask_img, runs=runs))
+    assert similarity(found.components_, model.components_) > 0.99
+    boxes = [np.pad(img.get_fdata(), [(3, 3)] * 3 + [(0, 0)]) for img in networks.imgs[:2]]
+    boxes[0][:12] = 0
+    assert fit([nib.Nifti1Image(box, np.eye(4)) for box in boxes], mask=None).n_features_in_ == 2048
+
+
+def test_tables_are_aligned_by_name(arrays, model):
+    tables = [pd.DataFrame(Y) for Y in arrays]
+    found = fit([tables[0], *(table.iloc[:, ::-1] for table in tables[1:])])
+    np.testing.assert_allclose(found.components_, model.components_, atol=0.01)
+
+
+def test_confounds_are_never_dropped_in_silence(arrays):
+    confounds = list(np.random.default_rng(0).normal(size=(2, 80, 1)))
+    with pytest.raises(TypeError, match="by keyword"):
+        MultiSubjectDictionary(2).fit(arrays[:2], confounds)
+    with pytest.warns(RuntimeWarning, match="these subjects have none"):
+        fit(arrays[:2], confounds=confounds).score(arrays[2:3])
+    with pytest.raises(ValueError, match="for each subject"):
+        fit({"a": arrays[0], "b": arrays[1]}, confounds=pd.Series(confounds, ["b", "c"]))

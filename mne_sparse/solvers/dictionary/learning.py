@@ -26,6 +26,8 @@ PRIORS = "smooth_lasso", "tv_l1", "l1"
 # Priors smooth over this share of a map's radius, so that the size of the voxels does not matter.
 _SMOOTHING, _FLATTENING, _N_PROBES = 0.09, 0.04, 7
 _ROWS_PER_MAP = 2
+# A feature's noise is estimated as if this many more volumes had shown nothing but noise.
+_PRIOR_VOLUMES = 2
 # Until mu is known, subjects are held close to the group.
 _FIRST_MU, _FIRST_CYCLES = 10.0, 50
 _SERIES_TOL, _SERIES_CYCLES, _MAX_SERIES_ROUNDS = 1e-4, 5, 200
@@ -72,10 +74,21 @@ class Group:
                 break
         return self.results(subject, U[0])
 
+    def gains(self, subject: Reduced) -> Single:
+        """Return each feature's deviation over that of its noise: what the maps' series leave.
+
+        Standardising flattens the peaks of the maps, and these factors restore them.
+        """
+        n_volumes, n_maps = len(subject.basis), self.V.shape[1]
+        rows = subject.codes[:n_maps] * subject.steps[:n_maps]
+        left = n_volumes - np.float32(self.mean_length) * np.einsum("rj,rj->j", rows, rows)
+        freedom = max(n_volumes - n_maps, 0) + _PRIOR_VOLUMES
+        return np.sqrt(freedom / (np.maximum(left, 0) + _PRIOR_VOLUMES))
+
     def results(self, subject: Reduced, U: Array) -> tuple[Single, Array]:
-        """Return a subject's maps, and time series whose mean square is at most one."""
+        """Return a subject's maps over their noise, and series with a mean square up to one."""
         maps = self.subjects([subject]).own_maps(U[None], self.V)
-        return maps.T, subject.basis @ U * np.sqrt(self.mean_length)
+        return maps.T * self.gains(subject), subject.basis @ U * np.sqrt(self.mean_length)
 
 
 def learn(

@@ -79,6 +79,8 @@ class TotalVariation(Lasso):
     graph: sparse.csr_array
     beta: float
     _flows: list[Flows] = field(default_factory=list, init=False)
+    _norm: GraphNorm = field(init=False)
+    _left: Array = field(init=False)
 
     def __post_init__(self) -> None:
         edges = np.column_stack(sparse.triu(self.graph).nonzero()).astype(np.intp)

@@ -46,9 +46,9 @@ class Reduced:
         basis = np.pad(basis, ((0, 0), (0, n_rows - basis.shape[1])))
         rows = basis.T.astype(np.float32) @ Y
         steps = np.maximum(abs(rows).max(axis=1, keepdims=True), 1e-30) / _INT16
-        codes = np.rint(rows / steps)
-        rows = codes * steps.astype(float)
-        return cls(basis, codes.astype(np.int16), steps, rows @ rows.T)
+        codes = np.rint(np.divide(rows, steps, out=rows), out=rows)
+        gram = (codes @ codes.T).astype(float) * steps * steps.T
+        return cls(basis, codes.astype(np.int16), steps, gram)
 
     def scaled(self, factor: float) -> "Reduced":
         """Return the reduction of Y times this."""

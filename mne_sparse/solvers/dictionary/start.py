@@ -12,7 +12,8 @@ from .reduction import Reduced, Single
 
 _OVERSAMPLING, _POWER_STEPS = 10, 5
 # Sparse maps are neither centred nor orthogonal.
-_INFOMAX = {"ortho": False, "extended": False, "centering": False, "tol": 1e-4, "max_iter": 200}
+_INFOMAX = {"ortho": False, "extended": False, "centering": False, "tol": 1e-3, "max_iter": 200}
+_FEATURES_PER_MAP = 500
 _PEAK_QUANTILE, _SHARE_OF_PEAK = 0.995, 0.1
 _ROUNDING = 1e-6
 
@@ -21,10 +22,12 @@ def group_ica(data: Sequence[Reduced], n_maps: int, rng: np.random.Generator) ->
     """Return independent maps in the principal subspace of all subjects, skewed to the positive."""
     basis = _principal_maps(data, n_maps, rng)
     if n_maps > 1:
+        some = rng.permutation(basis[basis.any(axis=1)])[: _FEATURES_PER_MAP * n_maps]
         with warnings.catch_warnings():
             # Maps of noise have no best rotation, and a start need not be exact.
             warnings.filterwarnings("ignore", "Picard did not converge")
-            basis = picard(basis.T, random_state=rng.integers(2**31), **_INFOMAX)[2].T
+            whitener, unmixing, _ = picard(some.T, random_state=rng.integers(2**31), **_INFOMAX)
+        basis = basis @ (unmixing @ whitener).T
     return np.ascontiguousarray(basis * np.where(np.sum(basis**3, axis=0) < 0, -1, 1), np.float32)
 
 
