@@ -40,7 +40,7 @@ class MultiSubjectDictionary(MaskedEstimator):
     n_components : int
         The number of maps.
     mask : Nilearn masker | image | path-like | None
-        What takes features from images. By default, all that is not background in some subject.
+        What takes features from images. By default, all voxels that vary in some subject.
     adjacency : sparse array, shape (n_features, n_features) | None
         Which features are neighbours. Voxels and vertices have theirs from the mask.
     prior : "auto" | "smooth_lasso" | "tv_l1" | "l1"

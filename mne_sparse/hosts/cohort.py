@@ -1,12 +1,12 @@
 """The voxel series of many subjects, read and standardised one subject at a time."""
 
 from dataclasses import replace
+from itertools import chain
 from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from nilearn.masking import compute_background_mask
 from numpy.typing import NDArray
 from sklearn.utils.validation import check_array
 
@@ -98,14 +98,14 @@ def _are_volumes(images: Any) -> bool:
 
 
 def _common_mask(recordings: list[Any]) -> Any:
-    """Return what is not background in any first volume, as fields of view differ."""
+    """Return the voxels that vary early in any recording, as fields of view differ."""
     slabs = (next(Images(recording).slabs()) for recording in recordings)
     first = next(slabs)
-    total = abs(np.nan_to_num(first.values[..., 0]))
-    for slab in slabs:
-        if slab.space == first.space:
-            total += abs(np.nan_to_num(slab.values[..., 0]))
-    return compute_background_mask(first.to_image(total))
+    varies = np.zeros(first.values.shape[:3], bool)
+    for values, _, space in chain([first], slabs):
+        if space == first.space:
+            varies |= np.fmax.reduce(values, axis=-1) > np.fmin.reduce(values, axis=-1)
+    return first.to_image(varies.astype(np.uint8))
 
 
 def _length(run: Any, key: Any) -> int:

@@ -58,6 +58,11 @@ def warn_still_falling(max_iter: int) -> None:
     _warn(f"The energy was still falling after {max_iter} cycles. Raise max_iter, or tol.")
 
 
+def warn_series_moving() -> None:
+    """Say that a new subject's time series had not settled."""
+    _warn("A subject's time series were still changing. Fit the atlas with a higher mu.")
+
+
 def _warn(message: str) -> None:
     # Importing scikit-learn takes longer than a fit.
     from sklearn.exceptions import ConvergenceWarning

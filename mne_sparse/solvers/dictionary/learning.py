@@ -5,12 +5,13 @@ second keeps the time series of those first maps instead, and measures mu.
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
 
+from ..checks import warn_series_moving
 from ..penalties import Array
 from .descent import Dictionary, descend
 from .priors import Lasso, SmoothLasso, TotalVariation
@@ -72,6 +73,8 @@ class Group:
             last, U = U, one.update(U, products, _SERIES_CYCLES)
             if np.mean((U - last) ** 2) <= _SERIES_TOL**2 * np.mean(U**2):
                 break
+        else:
+            warn_series_moving()
         return self.results(subject, U[0])
 
     def gains(self, subject: Reduced) -> Single:
@@ -130,9 +133,7 @@ def _scaled(group: Group, data: Sequence[Reduced]) -> tuple[Group, Array]:
     subjects = group.subjects(data)
     U = subjects.regressed(subjects.products(group.V))
     sizes = np.mean(np.linalg.norm(U, axis=1) / subjects.radii[:, None], axis=0)
-    return Group(
-        group.V * sizes.astype(np.float32), group.mu, group.mean_length
-    ), subjects.at_bound(U)
+    return replace(group, V=group.V * sizes.astype(np.float32)), subjects.at_bound(U)
 
 
 def _among(graph: sparse.csr_array, kept: Any) -> sparse.csr_array:
