@@ -215,7 +215,10 @@ def test_the_slices_of_abide_give_compact_maps():
     imgs, mask = fmri.read_abide_slices()
     model = fit(imgs, 10, mask=mask)
     assert model.converged_ and model.components_.any(axis=1).all()
-    assert np.median(atlases.compactness(model.components_img_)) > 0.5
+    # Striped artefacts take some maps, unless they are smoothed away.
+    assert np.sum(atlases.compactness(model.components_img_) > 0.6) >= 3
+    smoothed = fit(imgs, 10, mask=maskers.NiftiMasker(mask, smoothing_fwhm=6))
+    assert atlases.compactness(smoothed.components_img_).min() > 0.5
 
 
 def test_maps_are_amplitudes_over_the_noise_and_the_background_has_no_label():
