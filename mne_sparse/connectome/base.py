@@ -1,7 +1,6 @@
 """What the graphical lassos of one subject and of a group share."""
 
 from collections.abc import Sequence
-from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -11,7 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 from ..hosts.estimator import MaskedEstimator
 from ..hosts.messages import log_level
 from ..hosts.regions import RegionSpace, Subject
-from ..solvers.checks import as_number, is_auto
+from ..solvers.checks import as_count, as_number, is_auto
 from ..solvers.penalties import Array
 from ..solvers.precision import Precisions
 from ..solvers.threads import one_blas_thread
@@ -63,8 +62,7 @@ class GraphModel(MaskedEstimator):
             raise ValueError("density takes the place of alpha. Pass only one of them.")
         if not (self.density is None or 0 < as_number(self.density) < 1):
             raise ValueError(f"density is a share of the pairs, in (0, 1), got {self.density!r}.")
-        is_count = isinstance(self.max_iter, Integral) and self.max_iter >= 1
-        if not (is_count and as_number(self.tol) > 0):
+        if not (as_count(self.max_iter) >= 1 and as_number(self.tol) > 0):
             raise ValueError(f"Need tol > 0 and max_iter >= 1, got {self.tol} and {self.max_iter}.")
         return RegionSpace(self.mask)
 

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from itertools import combinations
-from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -11,6 +10,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from ..hosts.atlases import label_image
+from ..solvers.checks import as_count, is_auto
 from ..solvers.modularity import spectral_partitions
 from ..solvers.penalties import Array, Indices
 from ..solvers.precision.definite import diagonals, inverse, log_determinants
@@ -159,8 +159,8 @@ def find_communities(
     whole = graph._graph() if isinstance(graph, GraphModel) else _of_matrix(graph)
     weights, labels = abs(whole.weights), np.zeros(len(whole.weights), np.intp)
     linked = np.flatnonzero(weights.any(axis=1))
-    count = None if n_communities == "auto" else n_communities
-    if not (count is None or (isinstance(count, Integral) and 1 <= count <= len(linked))):
+    count = None if is_auto(n_communities) else as_count(n_communities)
+    if not (count is None or 1 <= count <= len(linked)):
         raise ValueError(
             f'n_communities must be "auto" or from 1 to the {len(linked)} regions with an edge, '
             f"got {n_communities!r}."
@@ -168,7 +168,9 @@ def find_communities(
     found = {0: (0.0, linked)}
     if len(linked):
         found = spectral_partitions(
-            weights[np.ix_(linked, linked)], count and int(count), np.random.default_rng(rng)
+            weights[np.ix_(linked, linked)],
+            None if count is None else int(count),
+            np.random.default_rng(rng),
         )
     best, numbers = max(found.values(), key=lambda pair: pair[0])
     numbers = pd.factorize(numbers)[0]

@@ -113,7 +113,7 @@ class GroupGraphLasso(GraphModel):
         sample, self.shrinkage_ = self._learn(space, series, shrinkage)
         self._group, self.weights_ = sample.pooled().C, self._lasso.weights * sample.factors
         # A ridge with these variances for each volume has the slope of the l21 norm at the fit.
-        lam = np.maximum(self._lasso.penalties(self.alpha_) * sample.factors, _FLAT)
+        lam = np.maximum(self._lasso.penalties(sample, self.alpha_), _FLAT)
         self._variances = edge_norms(self._K) / (lam * sample.lengths.sum())
         return self
 

@@ -36,7 +36,7 @@ class Lasso:
 
     def __call__(self, sample: Sample, alpha: float, start: Precisions | None = None) -> Precisions:
         """Fit the sample."""
-        lam = self.penalties(alpha) * sample.factors
+        lam = self.penalties(sample, alpha)
         return self.checked(
             graphical_lasso(sample.C, sample.w, lam, self.tol, self.max_iter, start)
         )
@@ -57,10 +57,11 @@ class Lasso:
         """Return the lasso for a search."""
         return replace(self, tol=max(self.tol, _SEARCH_TOL))
 
-    def penalties(self, alpha: float) -> Array:
+    def penalties(self, sample: Sample, alpha: float) -> Array:
         """Return each edge's penalty. A forbidden edge stays so at an alpha of zero."""
         forbidden = np.isinf(self.weights)
-        return np.where(forbidden, np.inf, alpha * np.where(forbidden, 0.0, self.weights))
+        lam = alpha * np.where(forbidden, 0.0, self.weights) * sample.factors
+        return np.where(forbidden, np.inf, lam)
 
     def highest_alpha(self, sample: Sample) -> float:
         """Return the alpha from which the graph is empty, if all weights are positive."""

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, replace
 from functools import partial
-from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -10,7 +9,7 @@ from scipy import sparse
 
 from ..resampling import parallel_map
 from ..resampling.groups import held_out, subsample
-from ..solvers.checks import is_auto, warn_inexact
+from ..solvers.checks import as_count, is_auto, warn_inexact
 from ..solvers.clustered_lasso import ClusteredLasso, Draw, Single, Tally
 from ..solvers.lasso import TOL
 from ..solvers.penalties import Array, Indices
@@ -144,7 +143,7 @@ def count_of(name: str, value: Any, default: int) -> int:
     """Return an option that is a count or "auto"."""
     if is_auto(value):
         return default
-    if isinstance(value, bool) or not (isinstance(value, Integral) and int(value) >= 1):
+    if isinstance(value, bool) or not as_count(value) >= 1:
         raise ValueError(f'{name} must be "auto" or a whole number above 0, got {value!r}.')
     return int(value)
 

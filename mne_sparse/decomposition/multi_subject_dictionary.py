@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from functools import partial
-from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
@@ -16,7 +15,7 @@ from ..hosts.estimator import MaskedEstimator
 from ..hosts.messages import log_level, logger, warn
 from ..hosts.subjects import refuse_confounds_as
 from ..resampling.parallel import parallel_map
-from ..solvers.checks import as_number, is_auto, warn_still_falling
+from ..solvers.checks import as_count, as_number, is_auto, warn_still_falling
 from ..solvers.dictionary.descent import Dictionary
 from ..solvers.dictionary.learning import PRIORS, Options, learn
 from ..solvers.dictionary.likelihood import MapModel
@@ -158,7 +157,7 @@ class MultiSubjectDictionary(MaskedEstimator):
 
     def fit_transform(self, imgs: Any, y: None = None, *, confounds: Any = None) -> list[Array]:
         """Learn the atlas, and return ``time_series_``."""
-        return self.fit(imgs, confounds=confounds).time_series_
+        return self.fit(imgs, y, confounds=confounds).time_series_
 
     def subject_maps(self, imgs: Any, *, confounds: Any = None) -> list[Any]:
         """Return the maps of new subjects, as images if the model read images.
@@ -228,7 +227,7 @@ class MultiSubjectDictionary(MaskedEstimator):
                 f"{self.prior} needs to know the neighbours. Pass adjacency, or images."
             )
         for name in ("n_components", "max_iter"):
-            if not (isinstance(count := getattr(self, name), Integral) and int(count) >= 1):
+            if not as_count(count := getattr(self, name)) >= 1:
                 raise ValueError(f"{name} must be a whole number from 1, got {count!r}.")
         for name in ("alpha", "tol") if is_auto(self.mu) else ("alpha", "tol", "mu"):
             if not 0 < as_number(getattr(self, name)) < np.inf:

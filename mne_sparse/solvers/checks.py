@@ -1,7 +1,7 @@
 """What every solver says about bad input and about stopping early."""
 
 import warnings
-from numbers import Real
+from numbers import Integral, Real
 
 import numpy as np
 
@@ -16,6 +16,11 @@ def is_auto(value: object, word: str = "auto") -> bool:
 def as_number(value: object) -> float:
     """Return an option as a number, or as NaN, which fails any comparison."""
     return float(value) if isinstance(value, Real) else np.nan
+
+
+def as_count(value: object) -> float:
+    """Return an option as a number if it is an integer, and otherwise NaN."""
+    return as_number(value) if isinstance(value, Integral) else np.nan
 
 
 def check_problem(G: Array, M: Array, lam: float, penalty: GroupNorm, maxit: int) -> None:

@@ -13,7 +13,7 @@ import numpy as np
 from scipy import linalg
 
 from ..penalties import Array
-from .reduction import Reduced, Single
+from .reduction import Reduced, Single, summed_products
 from .start import background_level
 
 _ROUNDING, _LEAST_NOISE = 1e-5, 1e-3
@@ -34,10 +34,8 @@ class MapModel:
     def of(cls, V: Single, data: Sequence[Reduced], U: Array) -> "MapModel":
         """Match the moments of subjects whose features have a mean sum of squares of one."""
         basis = np.ascontiguousarray(linalg.orth(_unshrunk(V, data, U), _ROUNDING))
-        cross, varies = np.zeros_like(basis), np.zeros(len(V), bool)
-        for subject in data:
-            cross += subject.transposed_times(subject.times(basis)) / len(data)
-            varies |= subject.codes.any(axis=0)
+        cross = summed_products(data, (subject.times(basis) / len(data) for subject in data))
+        varies = np.any([subject.codes.any(axis=0) for subject in data], axis=0)
         explained = np.sum((2 * cross - basis @ (basis.T @ cross)) * basis, axis=1, dtype=float)
         weights = varies / np.maximum(1 - explained, _LEAST_NOISE)
         roots = np.sqrt(weights, dtype=np.float32)[:, None]
@@ -59,8 +57,6 @@ class MapModel:
 def _unshrunk(V: Single, data: Sequence[Reduced], U: Array) -> Single:
     """Move V to its least-squares value wherever it is large beside the typical difference."""
     inverse = np.linalg.pinv(np.sum(U.mT @ U, axis=0), hermitian=True)
-    move = -V
-    for subject, own in zip(data, U, strict=True):
-        move += subject.transposed_times(own @ inverse)
+    move = summed_products(data, U @ inverse) - V
     level = np.float32(background_level(move))
     return V + move * V**2 / (V**2 + level**2)

@@ -1,5 +1,6 @@
 """A subject's data, reduced to the directions in time that matter."""
 
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -62,3 +63,12 @@ class Reduced:
     def transposed_times(self, B: NDArray[np.floating]) -> Single:
         """Return ``rows.T @ B``."""
         return self.codes.astype(np.float32).T @ (self.steps * B).astype(np.float32)
+
+
+def summed_products(data: Sequence[Reduced], factors: Iterable[NDArray[np.floating]]) -> Single:
+    """Return the sum over subjects of ``rows.T @ B``, holding one term at a time."""
+    terms = (subject.transposed_times(B) for subject, B in zip(data, factors, strict=True))
+    total = next(terms)
+    for term in terms:
+        total += term
+    return total

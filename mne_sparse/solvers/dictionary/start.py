@@ -8,7 +8,7 @@ from picard import picard
 from scipy import linalg, stats
 
 from ..penalties import Array
-from .reduction import Reduced, Single
+from .reduction import Reduced, Single, summed_products
 
 _OVERSAMPLING, _POWER_STEPS = 10, 5
 # Sparse maps are neither centred nor orthogonal.
@@ -49,9 +49,7 @@ def _principal_maps(data: Sequence[Reduced], n_maps: int, rng: np.random.Generat
     image = rng.standard_normal(shape, np.float32)
     for _ in range(_POWER_STEPS):
         basis = linalg.qr(image, mode="economic")[0]
-        image = np.zeros(basis.shape, np.float32)
-        for subject in data:
-            image += subject.transposed_times(subject.times(basis))
+        image = summed_products(data, (subject.times(basis) for subject in data))
     maps, sizes, _ = linalg.svd(image.astype(float), full_matrices=False)
     if (rank := np.sum(sizes > _ROUNDING * sizes[0])) < n_maps:
         raise ValueError(f"The data have a rank of {rank}. Ask for no more than that many maps.")

@@ -16,7 +16,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..penalties import Array
-from .reduction import Reduced, Single
+from .reduction import Reduced, Single, summed_products
 
 _TINY = 1e-30
 
@@ -82,9 +82,7 @@ class Subjects:
     def quadratic(self, U: Array) -> tuple[Array, Single]:
         """Return Q and T such that the gradient of the sum of f is V Q - T."""
         A, B = self.ridge(U)
-        T = self.data[0].transposed_times(self.mu * B[0])
-        for subject, own in zip(self.data[1:], B[1:], strict=True):
-            T += subject.transposed_times(self.mu * own)
+        T = summed_products(self.data, self.mu * B)
         return self.mu * (np.eye(U.shape[2]) - A).sum(axis=0), T
 
     def own_maps(self, U: Array, V: Single) -> Single:
