@@ -1,4 +1,14 @@
-from . import connectome, decoding, decomposition, inverse, resampling, simulation, solvers, viz
+from . import (
+    connectome,
+    decoding,
+    decomposition,
+    evaluation,
+    inverse,
+    resampling,
+    simulation,
+    solvers,
+    viz,
+)
 from .inverse import (
     InverseProblem,
     PatchFit,
@@ -29,6 +39,7 @@ __all__ = [
     "connectome",
     "decoding",
     "decomposition",
+    "evaluation",
     "gamma_map",
     "inverse",
     "minimum_current",

@@ -1,5 +1,8 @@
-"""What are the components? From the images of a population to its atlas."""
+"""What are the components? Factor models of any recording, and atlases of a population."""
 
+from .base import FactorModel
+from .generalizable_pca import GeneralizablePCA
 from .multi_subject_dictionary import MultiSubjectDictionary
+from .wrapper import Decomposition
 
-__all__ = ["MultiSubjectDictionary"]
+__all__ = ["Decomposition", "FactorModel", "GeneralizablePCA", "MultiSubjectDictionary"]

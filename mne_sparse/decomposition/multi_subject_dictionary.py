@@ -92,6 +92,8 @@ class MultiSubjectDictionary(MaskedEstimator):
         The fitted masker, without its temporal steps.
     """
 
+    _takes_subjects = True
+
     def __init__(
         self,
         n_components: int = 20,

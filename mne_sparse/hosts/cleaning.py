@@ -103,7 +103,7 @@ def standardise(
     highest, lowest = data.max(axis=0), data.min(axis=0)
     finite = np.isfinite(highest) & np.isfinite(lowest)
     usable = np.flatnonzero(finite & (highest > lowest))
-    _report(len(finite), int(np.sum(~finite)), len(usable))
+    report_unusable(len(finite), int(np.sum(~finite)), len(usable))
     stretches = cleaning.stretches(groups, confounds)
     if cleaning.high_variance:
         stretches = [_with_high_variance(stretch, data, usable) for stretch in stretches]
@@ -140,7 +140,8 @@ def clean_runs(data: Matrix, cleaning: Cleaning, runs: Matrix) -> None:
     _clean(data, cleaning, [Stretch(runs == k, None) for k in np.unique(runs)], keep_means=False)
 
 
-def _report(n_features: int, n_missing: int, n_usable: int) -> None:
+def report_unusable(n_features: int, n_missing: int, n_usable: int) -> None:
+    """Say which features are left out, and raise if that is all of them."""
     if not n_usable:
         raise ValueError(
             f"None of the {n_features} features varies and is finite in all samples. Check that "

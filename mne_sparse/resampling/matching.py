@@ -36,7 +36,11 @@ def match_components(first: ArrayLike, second: ArrayLike) -> Matching:
     a, b = _unit_rows(first), _unit_rows(second)
     if a.shape[1] != b.shape[1]:
         raise ValueError(f"The components have {a.shape[1]} and {b.shape[1]} features.")
-    correlations = a @ b.T
+    return pair_up(a @ b.T)
+
+
+def pair_up(correlations: NDArray[np.float64]) -> Matching:
+    """Pair the rows with the columns of a matrix of correlations."""
     rows, columns = linear_sum_assignment(abs(correlations), maximize=True)
     return Matching(rows, columns, correlations[rows, columns])
 

@@ -1,7 +1,9 @@
 """Offline data with known truth, on template anatomy."""
 
+from .blocks import BlockSimulation, simulate_blocks
 from .evoked import Simulation, TrialSimulation, simulate_epochs, simulate_evoked
 from .experiments import simulate_auditory, simulate_visual
+from .factors import FactorSimulation, simulate_factors
 from .networks import NetworkSimulation, simulate_networks
 from .patches import PatchSimulation, PrecisionRecall, mutual_incoherence, simulate_patches
 from .population import Population, simulate_population
@@ -16,6 +18,8 @@ from .sources import Source
 from .template import make_forward, make_info, make_subject
 
 __all__ = [
+    "BlockSimulation",
+    "FactorSimulation",
     "NetworkSimulation",
     "PatchSimulation",
     "Population",
@@ -31,8 +35,10 @@ __all__ = [
     "mutual_incoherence",
     "patch_overlap",
     "simulate_auditory",
+    "simulate_blocks",
     "simulate_epochs",
     "simulate_evoked",
+    "simulate_factors",
     "simulate_networks",
     "simulate_patches",
     "simulate_population",

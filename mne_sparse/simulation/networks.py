@@ -9,11 +9,11 @@ import numpy as np
 from nibabel.affines import voxel_sizes
 from nilearn.masking import unmask
 from numpy.typing import NDArray
-from scipy import ndimage, signal
 
 from ..solvers.penalties import Array
 from .masks import mask_image
 from .population import Population, simulate_population
+from .slow_noise import remembering, scanner_noise
 
 Maps = NDArray[np.float32]
 
@@ -23,7 +23,7 @@ _WIDTH, _WARP_LENGTH, _WARP_WAVES = 0.33, 1.0, 30
 _RESHAPING = 0.25
 # The networks of a community then correlate at about 0.3 to 0.5.
 _DOMINANCE = 1.3
-_SIGNAL_MEMORY, _NOISE_MEMORY, _NOISE_SMOOTHING = 0.6, 0.3, 1.0
+_SIGNAL_MEMORY = 0.6
 _BASELINE = 100.0
 
 
@@ -64,11 +64,7 @@ class NetworkSimulation:
         """Make one subject's 4D image, which is the same each time."""
         inside, series = np.asarray(self.mask_img.dataobj) != 0, self.series[subject]
         rng = np.random.default_rng([self._seed, subject])
-        noise = np.empty((len(series), inside.sum()), np.float32)
-        for row in noise:
-            white = rng.standard_normal(inside.shape, np.float32)
-            row[:] = ndimage.gaussian_filter(white, _NOISE_SMOOTHING, mode="wrap")[inside]
-        noise = _remembering(noise / noise.std(), _NOISE_MEMORY)
+        noise = scanner_noise(inside, len(series), rng)
         data = _BASELINE + series @ self.subject_maps[subject] + self._noise * noise
         return unmask(data.astype(np.float32), self.mask_img)
 
@@ -135,7 +131,7 @@ def simulate_networks(
             for centre, width in zip(centres, widths, strict=True)
         ]
         own[:] = np.reshape(blobs, (n_networks, _BLOBS, -1)).sum(axis=1)
-    series = [_remembering(own, _SIGNAL_MEMORY) for own in population.series]
+    series = [remembering(own, _SIGNAL_MEMORY) for own in population.series]
     seed = int(generator.integers(2**31))
     return NetworkSimulation(maps, population, series, mask_img, noise, seed)
 
@@ -155,9 +151,3 @@ def _smooth_field(points: Array, rng: np.random.Generator) -> Array:
     frequencies = rng.normal(0, 1 / _WARP_LENGTH, (points.shape[1], _WARP_WAVES))
     waves = np.cos(points @ frequencies + rng.uniform(0, 2 * np.pi, _WARP_WAVES))
     return waves @ rng.normal(0, np.sqrt(2 / _WARP_WAVES), frequencies.shape[::-1])
-
-
-def _remembering(white: NDArray[Any], memory: float) -> Array:
-    """Give series this correlation between neighbouring volumes, and keep their variance."""
-    gain = np.sqrt(1 - memory**2)
-    return signal.lfilter([gain], [1, -memory], white, axis=0, zi=(1 - gain) * white[:1])[0]

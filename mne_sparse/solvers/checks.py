@@ -23,6 +23,14 @@ def as_count(value: object) -> float:
     return as_number(value) if isinstance(value, Integral) else np.nan
 
 
+def check_order(n_components: object) -> None:
+    """Raise unless the number of components is a count or left to the data."""
+    if not (is_auto(n_components) or as_count(n_components) >= 1):
+        raise ValueError(
+            f'n_components must be "auto" or a whole number from 1, got {n_components!r}.'
+        )
+
+
 def check_problem(G: Array, M: Array, lam: float, penalty: GroupNorm, maxit: int) -> None:
     """Raise unless the shapes agree and the numbers make a problem."""
     if G.ndim != 2 or M.ndim != 2 or len(G) != len(M) or G.shape[1] % penalty.n_orient:

@@ -1,0 +1,273 @@
+"""The one way into a decomposition and out of it, for every kind of input."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import mne
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike, NDArray
+from sklearn.base import BaseEstimator
+
+from .cleaning import report_unusable, standardise
+from .epochs import loaded
+from .features import Matrix
+from .images import holds_images
+from .layouts import ImageLayout, Layout, Rows, is_collection, listed
+from .messages import logger, name_list, warn
+from .recordings import SENSORS, SOURCES, SensorLayout, SourceLayout
+
+Indices = NDArray[np.intp]
+
+
+@dataclass(frozen=True)
+class Samples:
+    """Clean samples of the usable features, in time order.
+
+    ``groups`` numbers their runs or subjects, and is all zeros for one. ``stretches`` rises by one
+    wherever a sample does not follow on from the one before. ``rows`` are their first places.
+    """
+
+    X: Matrix
+    groups: Indices
+    stretches: Indices
+    rows: Indices
+    in_epochs: bool = False
+
+    @property
+    def epochs(self) -> Indices | None:
+        """Each sample's epoch, if the stretches are such."""
+        return self.stretches if self.in_epochs else None
+
+    def take(self, which: NDArray[Any]) -> "Samples":
+        """Return these samples. Each gap between them starts a new stretch."""
+        rows, stretches = self.rows[which], self.stretches[which]
+        starts = (np.diff(rows) != 1) | (np.diff(stretches) != 0)
+        groups, stretches = pd.factorize(self.groups[which])[0], np.r_[0, np.cumsum(starts)]
+        return Samples(self.X[which], groups, stretches[: len(rows)], rows, self.in_epochs)
+
+    def as_rows(self) -> Rows:
+        """Return an input for a decomposition, which keeps the stretches apart."""
+        breaks = np.flatnonzero(np.diff(self.stretches, prepend=-1))
+        return Rows(self.X, [len(self.X)], breaks, None, self.in_epochs)
+
+
+def layout_of(
+    data: Any, mask: Any, *, as_trials: bool = False, centre_runs: bool = False
+) -> Layout:
+    """Return the adapter for these data."""
+    first = next(iter(listed(data)), None)
+    if not isinstance(first, SENSORS) and holds_images(first):
+        return ImageLayout(data, mask, centre_runs)
+    if mask is not None:
+        raise ValueError(f"A mask needs images, but the data are {type(first).__name__}.")
+    if isinstance(first, SENSORS):
+        return SensorLayout(data, as_trials)
+    return SourceLayout(data, as_trials) if isinstance(first, SOURCES) else Layout()
+
+
+class Reader:
+    """Reads new data as it read the first: the same features, cleaning and units.
+
+    Parameters
+    ----------
+    data, mask
+        The first data, and what takes features from images.
+    y : array-like | None
+        A target. If it has an entry for each trial of M/EEG, those are the samples.
+    centre_runs : bool
+        Whether runs of images lose their means, unless a masker says how to clean them.
+    """
+
+    def __init__(self, data: Any, mask: Any, y: Any = None, centre_runs: bool = True) -> None:
+        as_trials = y is not None and np.ndim(y) > 0 and len(y) == _count_trials(data)
+        self.layout = layout_of(data, mask, as_trials=as_trials, centre_runs=centre_runs)
+        self._in_runs = False
+        self._statistics: tuple[Any, Any] = 0.0, 1.0
+
+    def learn(
+        self, data: Any, groups: ArrayLike | None, owner: BaseEstimator | None = None, y: Any = None
+    ) -> Samples:
+        """Read the first data, less what is marked as bad, and settle how to read the next."""
+        rows = self.layout.read(data, owner, reset=True)
+        self.n_samples, self.n_features = rows.X.shape
+        samples = _without_bad(_numbered(rows, groups), rows)
+        if y is not None and len(y) != len(rows.X):
+            raise ValueError(f"y has {len(y)} values, but the data hold {len(rows.X)} samples.")
+        if len(samples.X) < 2:
+            raise ValueError(f"The data hold {len(samples.X)} sample(s), and 2 are the least.")
+        cleaning = self.layout.cleaning
+        if cleaning.options or cleaning.standardize or cleaning.high_variance:
+            X = self._learn_cleaning(samples, rows.lengths, y)
+        else:
+            self.usable = self._find_usable(samples)
+            X = self._picked(samples.X)
+        self.scale = _type_scales(X, self.layout.types, self.usable)
+        if isinstance(self.layout, SensorLayout):
+            self.layout.needed = [self.layout.name(feature) for feature in self.usable]
+        return replace(samples, X=self._scaled(X))
+
+    def read(
+        self,
+        data: Any,
+        groups: ArrayLike | None = None,
+        owner: BaseEstimator | None = None,
+        *,
+        with_bad: bool = True,
+        is_selection: bool = False,
+    ) -> Samples:
+        """Read new data. ``is_selection`` says that an image may hold chosen volumes, not a run."""
+        rows = self.layout.read(data, owner)
+        samples = _numbered(rows, groups)
+        samples = samples if with_bad else _without_bad(samples, rows)
+        X = self._picked(samples.X)
+        if not np.isfinite(X.sum()):
+            self._refuse_missing(X, samples.rows, self.usable)
+        if self._in_runs:
+            if groups is None and (min(rows.lengths) == 1 or is_selection):
+                raise ValueError(
+                    "The training runs were each cleaned, which needs whole runs here too. Pass "
+                    "those, with groups. For chosen volumes, clean each run first with "
+                    "nilearn.image.clean_img, and fit without the masker's temporal steps."
+                )
+            X = self._clean_runs(replace(samples, X=X), rows.lengths)
+        elif self.layout.cleaning.standardize:
+            X = (X - self._statistics[0]) / self._statistics[1]
+        return replace(samples, X=self._scaled(X))
+
+    def full(self, maps: Matrix) -> Matrix:
+        """Return maps of the usable features on all features, with zeros for the rest."""
+        if len(self.usable) == self.n_features:
+            return maps
+        whole = np.zeros((*maps.shape[:-1], self.n_features))
+        whole[..., self.usable] = maps
+        return whole
+
+    def wrap(self, maps: Matrix, in_units: bool = False) -> Any:
+        """Return maps of the usable features in the input's form, and in its units if asked."""
+        return self.layout.wrap(self.full(maps * self.scale if in_units else maps))
+
+    def restore(self, data: Any, X: Matrix, keep_rest: bool, owner: BaseEstimator) -> Any:
+        """Return a copy of the data with these samples. Unused features are kept, or are zero."""
+        whole = self.full(X * self.scale)
+        if keep_rest and len(self.usable) < self.n_features and self.layout.masker is None:
+            unused = np.setdiff1d(np.arange(self.n_features), self.usable)
+            whole[:, unused] = self.layout.read(data, owner).X[:, unused]
+        return self.layout.restore(data, whole, keep_rest)
+
+    def _picked(self, X: Matrix) -> Matrix:
+        return X if len(self.usable) == X.shape[1] else X[:, self.usable]
+
+    def _scaled(self, X: Matrix) -> Matrix:
+        return X if np.isscalar(self.scale) else X / self.scale
+
+    def _find_usable(self, samples: Samples) -> Indices:
+        highest, lowest = samples.X.max(axis=0), samples.X.min(axis=0)
+        finite = np.isfinite(highest) & np.isfinite(lowest)
+        if self.layout.masker is None and not finite.all():
+            self._refuse_missing(samples.X, samples.rows, np.arange(self.n_features))
+        usable = np.flatnonzero(finite & (highest > lowest))
+        if isinstance(self.layout, SensorLayout) and 0 < len(usable) < len(finite):
+            if flat := set(self.layout.info.ch_names).difference(
+                map(self.layout.name, usable.tolist())
+            ):
+                warn(f"Leaving out {name_list(sorted(flat))}: flat. Mark such channels as bad.")
+        else:
+            report_unusable(len(finite), int(np.sum(~finite)), len(usable))
+        return usable
+
+    def _refuse_missing(self, X: Matrix, rows: Indices, features: Indices) -> None:
+        for row, column in np.argwhere(~np.isfinite(X))[:1]:
+            raise ValueError(
+                f"The data hold NaN or inf in {self.layout.name(features[column])} at sample "
+                f"{rows[row]}. Leave out that sample or that feature."
+            )
+
+    def _learn_cleaning(self, samples: Samples, lengths: list[int], y: Any) -> Matrix:
+        cleaning, runs = self.layout.cleaning, _runs(samples, lengths)
+        values = (
+            np.arange(len(runs))
+            if y is None
+            else pd.factorize(np.reshape(y, (len(y), -1))[:, 0])[0]
+        )
+        if cleaning.runs is None and len(set(zip(runs, values, strict=True))) == runs.max() + 1:
+            # Groups with one target each are subjects, unless their series are to be filtered.
+            runs = runs if cleaning.options else 0 * runs
+        found = standardise(samples.X, cleaning, None, runs, values)
+        self.usable, self._in_runs = found.usable, found.in_runs or cleaning.high_variance
+        self._statistics = found.mean[found.usable], found.scale[found.usable]
+        if cleaning.standardize:
+            return found.X.T
+        return found.X.T * self._statistics[1] + (0 if self._in_runs else self._statistics[0])
+
+    def _clean_runs(self, samples: Samples, lengths: list[int]) -> Matrix:
+        cleaning = replace(self.layout.cleaning, runs=None, lengths=tuple(lengths))
+        runs = _runs(samples, lengths)
+        found = standardise(samples.X, cleaning, None, runs, np.arange(len(runs)))
+        X = np.zeros(samples.X.shape, np.float32)
+        X[:, found.usable] = found.X.T
+        return X if cleaning.standardize else X * found.scale
+
+
+def _count_trials(data: Any) -> int:
+    items = listed(data)
+    if not all(isinstance(item, (mne.BaseEpochs, mne.Evoked, *SOURCES)) for item in items):
+        return -1
+    if not (is_collection(data) or isinstance(data, mne.BaseEpochs)):
+        return -1
+    return sum(len(loaded(item)) if isinstance(item, mne.BaseEpochs) else 1 for item in items)
+
+
+def _numbered(rows: Rows, groups: ArrayLike | None) -> Samples:
+    """Give each sample its group and its stretch. Without groups, each recording is one."""
+    count, lengths = len(rows.X), np.array(rows.lengths)
+    recordings = np.repeat(np.arange(len(lengths)), lengths) * (lengths.max() > 1)
+    starts = np.zeros(count, bool)
+    starts[np.asarray(rows.breaks, np.intp)] = True
+    numbers = recordings
+    if groups is not None:
+        numbers = _spread_groups(np.asarray(groups), lengths, starts if rows.in_epochs else None)
+    starts[1:] |= (np.diff(recordings) != 0) | (np.diff(numbers) != 0)
+    starts[0] = False
+    return Samples(rows.X, numbers, np.cumsum(starts), np.arange(count), rows.in_epochs)
+
+
+def _spread_groups(names: NDArray[Any], lengths: Indices, epochs: Any) -> Indices:
+    """Return each sample's group, from one for each sample, recording or epoch."""
+    count = int(lengths.sum())
+    sizes = [np.ones(count, np.intp), lengths]
+    if epochs is not None:
+        sizes.append(np.diff(np.flatnonzero(epochs), append=count))
+    for size in sizes:
+        if names.shape == size.shape:
+            if pd.isna(names).any():
+                raise ValueError(f"Entry {pd.isna(names).argmax()} of groups is missing. Fill it.")
+            return np.repeat(pd.factorize(names)[0], size)
+    others = f", {len(sizes[-1])} epochs or {len(lengths)} recordings" if len(sizes) > 2 else ""
+    raise ValueError(
+        f"groups needs one entry for each of the {count} samples{others}, got shape {names.shape}."
+    )
+
+
+def _without_bad(samples: Samples, rows: Rows) -> Samples:
+    if rows.bad is None or not rows.bad.any():
+        return samples
+    if rows.bad.all():
+        raise ValueError("Annotations mark the whole recording as bad. Check raw.annotations.")
+    logger.info(f"Leaving out {rows.bad.sum()} samples that annotations mark as bad.")
+    return samples.take(~rows.bad)
+
+
+def _runs(samples: Samples, lengths: list[int]) -> Indices:
+    """Return what is cleaned together: each 4D image of several, or else each group."""
+    if len(lengths) > 1 and min(lengths) > 1:
+        return samples.stretches
+    return samples.groups
+
+
+def _type_scales(X: Matrix, types: Any, usable: Indices) -> Any:
+    """Return the deviation of each feature's channel type, or 1 if there is only one type."""
+    if types is None or len(set(types[usable])) == 1:
+        return 1.0
+    kinds = np.unique(types[usable], return_inverse=True)[1]
+    return np.sqrt(np.bincount(kinds, X.var(axis=0)) / np.bincount(kinds))[kinds]

@@ -1,0 +1,1 @@
+"""Principal axes, and how they generalise. N counts samples and D features."""

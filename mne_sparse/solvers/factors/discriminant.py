@@ -1,0 +1,63 @@
+"""Canonical variates: Fisher's discriminants of the first k principal components, for many k.
+
+In whitened components the total scatter is I, and the between-class scatter is M'M, where M has a
+row sqrt(n_c) mean_c for each class. So B v = e W v is the SVD of M's first k columns, and each
+order costs a decomposition the size of the classes.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import log_softmax
+
+from ..penalties import Array, Indices
+from .spectrum import Spectrum
+
+_TINY = 1e-12
+
+
+class Variates(NamedTuple):
+    """The discriminants at each order. Those that an order does not have are zero."""
+
+    #: (orders, variates, components), with unit variance within the classes.
+    directions: Array
+    #: (orders, classes, variates).
+    centres: Array
+    log_priors: Array
+
+    def log_posteriors(self, scores: Array) -> Array:
+        """Return (orders, samples, classes) for samples with these principal coordinates."""
+        y = scores[:, : self.directions.shape[2]] @ self.directions.mT
+        return class_posteriors(y, self.centres, self.log_priors)
+
+
+def class_posteriors(y: Array, centres: Array, log_priors: Array) -> Array:
+    """Return the log posterior of each class, for samples at these variates."""
+    offsets = log_priors - np.sum(centres**2, axis=-1) / 2
+    return log_softmax(y @ centres.mT + offsets[..., None, :], axis=-1)
+
+
+def highest_order(spectrum: Spectrum, n_classes: int) -> int:
+    """Return the most components that leave a variance within the classes."""
+    return min(spectrum.rank, spectrum.n_samples - n_classes)
+
+
+def canonical_variates(spectrum: Spectrum, labels: Indices, orders: Indices) -> Variates:
+    """Fit each order. ``labels`` number the classes from 0, and each class has a sample."""
+    counts, top = np.bincount(labels), orders.max()
+    sizes = np.sqrt(spectrum.powers[:top])
+    means = (labels == np.arange(len(counts))[:, None]) @ spectrum.scores(top) / counts[:, None]
+    is_used = np.arange(top) < orders[:, None, None]
+    M = np.sqrt(counts)[:, None] * means / sizes * is_used
+    between, vectors = np.linalg.eigh(M @ M.mT)
+    between, vectors = between[:, :0:-1], vectors[:, :, :0:-1]
+    within = np.maximum(1 - between, _TINY) / (len(labels) - len(counts))
+    lengths = (between > _TINY) / np.sqrt(np.maximum(between, _TINY) * within)
+    directions = (vectors.mT @ M) * lengths[..., None] / sizes
+    centres = means @ directions.mT
+    # Two classes give a map of the second against the first; with more, the farthest is positive.
+    leading = (
+        abs(centres).argmax(axis=1, keepdims=True) if len(counts) > 2 else np.ones((1, 1, 1), int)
+    )
+    signs = np.where(np.take_along_axis(centres, leading, axis=1) < 0, -1.0, 1.0)
+    return Variates(directions * signs.mT, centres * signs, np.log(counts / len(labels)))

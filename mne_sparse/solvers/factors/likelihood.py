@@ -1,0 +1,102 @@
+"""Normal laws with a covariance of low rank plus a diagonal, never formed as a matrix.
+
+Probabilistic PCA of order k has the variances l_1..l_k of the training samples along their axes,
+and along all D - k others the mean s2 of the remaining ones, zeros included. With y the first k
+coordinates of a centred sample x:
+
+    -2 log p = D log 2 pi + sum log l_i + (D - k) log s2 + sum y_i^2 / l_i + (|x|^2 - |y|^2) / s2
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..penalties import Array, Indices
+from .spectrum import Spectrum
+
+
+@dataclass(frozen=True)
+class PrincipalLaw:
+    """The variances along all axes of the training samples, in a space of this dimension."""
+
+    variances: Array
+    dimension: int
+
+    @classmethod
+    def of(cls, spectrum: Spectrum) -> "PrincipalLaw":
+        """Return the law of highest likelihood."""
+        return cls(spectrum.powers / spectrum.n_samples, spectrum.dimension)
+
+    def noise(self, orders: Indices | int) -> Array:
+        """Return s2 at each order; 0 if no direction is left."""
+        rests = np.r_[np.cumsum(self.variances[::-1])[::-1], 0.0]
+        return rests[orders] / np.maximum(self.dimension - orders, 1)
+
+    def log_likelihood(self, squares: Array, totals: Array, orders: Indices) -> Array:
+        """Return log p at each order, from rows of squared coordinates and their |x|^2."""
+        variances = self.variances[: squares.shape[-1]]
+        terms = _running_sums(np.log(variances) + squares / variances)[..., orders]
+        rests = np.maximum(totals[..., None] - _running_sums(squares)[..., orders], 0)
+        is_left = orders < self.dimension
+        noise = np.where(is_left, self.noise(orders), 1.0)
+        terms += (self.dimension - orders) * np.log(noise) + is_left * rests / noise
+        return -(self.dimension * np.log(2 * np.pi) + terms) / 2
+
+    def training_likelihood(self, orders: Indices) -> Array:
+        """Return the mean log p of the training samples at each order."""
+        return self.log_likelihood(self.variances, self.variances.sum(), orders)
+
+    def n_parameters(self, orders: Indices | int) -> Array:
+        """Count the mean, the axes with their variances, and s2."""
+        orders = np.minimum(orders, self.dimension - 1)
+        return self.dimension * (orders + 1) - orders * (orders - 1) / 2 + 1
+
+
+def held_out_likelihood(spectrum: Spectrum, X: Array, orders: Indices) -> Array:
+    """Return the mean log p of new samples at each order."""
+    centred = X - spectrum.mean
+    squares = np.mean(spectrum.project(centred) ** 2, axis=0)
+    # What lies outside a space that all training samples keep to is rounding.
+    is_closed = spectrum.dimension == spectrum.rank
+    total = squares.sum() if is_closed else np.vdot(centred, centred) / len(X)
+    return PrincipalLaw.of(spectrum).log_likelihood(squares, np.asarray(total), orders)
+
+
+def order_curve(
+    X: Array, n_features: int, folds: Sequence[tuple[Indices, Indices]], orders: Indices | None
+) -> tuple[Indices, Array, Array]:
+    """Return the orders, by default all, and each fold's training and held-out mean log p."""
+    curves = []
+    for train, test in folds:
+        spectrum = Spectrum(X[train], n_features)
+        own = np.arange(spectrum.most_components + 1)
+        fitted = PrincipalLaw.of(spectrum).training_likelihood(own)
+        curves.append((fitted, held_out_likelihood(spectrum, X[test], own)))
+    orders = allowed_orders(orders, min(len(fitted) for fitted, _ in curves) - 1)
+    training, held_out = (np.array([pair[k][orders] for pair in curves]) for k in (0, 1))
+    return orders, training, held_out
+
+
+def allowed_orders(orders: Indices | None, highest: int) -> Indices:
+    """Return the orders, by default all from 1, or raise if the samples are too few for them."""
+    if (needed := 1 if orders is None else orders.max()) > highest:
+        raise ValueError(
+            f"The training samples allow at most {highest} components, by their number and their "
+            f"rank, so not {needed}. Ask for fewer, or use more samples."
+        )
+    return np.arange(1, highest + 1) if orders is None else orders
+
+
+def factor_likelihood(centred: Array, loadings: Array, noise: Array) -> Array:
+    """Return each sample's log p under the covariance ``loadings' loadings + diag(noise)``."""
+    spread = np.sqrt(noise)
+    white = centred / spread
+    _, sizes, axes = np.linalg.svd(loadings / spread, full_matrices=False)
+    explained = (white @ axes.T) ** 2 @ (sizes**2 / (1 + sizes**2))
+    volume = np.log(2 * np.pi * noise).sum() + np.log1p(sizes**2).sum()
+    return -(volume + np.einsum("ij,ij->i", white, white) - explained) / 2
+
+
+def _running_sums(terms: Array) -> Array:
+    return np.cumsum(np.insert(terms, 0, 0.0, axis=-1), axis=-1)

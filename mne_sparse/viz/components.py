@@ -1,0 +1,85 @@
+"""The maps of a factor model, beside their time courses."""
+
+from typing import Any
+
+import matplotlib.pyplot as plt
+import numpy as np
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+from numpy.typing import ArrayLike
+from sklearn.utils.validation import check_is_fitted
+
+from ..decomposition import FactorModel, GeneralizablePCA
+from .figures import finish
+from .images import Row, add_row
+from .signed_maps import draw_map, part_of
+
+_N_SHOWN, _MOST_SAMPLES, _MOST_BREAKS = 5, 3000, 40
+
+
+def plot_components(
+    model: FactorModel,
+    *,
+    components: ArrayLike | None = None,
+    bg_img: Any = None,
+    show: bool = True,
+) -> Figure:
+    """Draw each map beside the start of its time course, and for PCA the variances.
+
+    Parameters
+    ----------
+    model : FactorModel
+        The fitted estimator.
+    components : array-like of int | None
+        Which to draw. By default the first five.
+    bg_img : image | None
+        The anatomy behind maps of images. For a volume, by default the mask.
+    show : bool
+        Whether to show the figure.
+
+    Returns
+    -------
+    figure : matplotlib.figure.Figure
+        The figure, with a row for each component.
+    """
+    check_is_fitted(model)
+    count = min(model.n_components_, _N_SHOWN)
+    chosen = model._chosen(np.arange(count) if components is None else components)
+    is_pca, layout = isinstance(model, GeneralizablePCA), model._reader.layout
+    n_rows = len(chosen) + is_pca
+    figure = plt.figure(figsize=(9, 1.8 * n_rows))
+    for place, k in enumerate(chosen):
+        row = add_row(figure, place, n_rows, f"Component {k}{_verdict(model, k)}")
+        draw_map(part_of(row, 0, 0.5), layout, model.components_[k], bg_img)
+        _draw_course(row((0.58, 0.25, 0.4, 0.55)), model, k)
+    if isinstance(model, GeneralizablePCA):
+        _draw_variances(add_row(figure, n_rows - 1, n_rows, "Variance of each component"), model)
+    return finish(figure, show)
+
+
+def _verdict(model: FactorModel, k: int) -> str:
+    if not isinstance(model, GeneralizablePCA):
+        return ""
+    return f": overlap {model.overlap_[k]:.2f}" if model.learnable_[k] else ": not learnable"
+
+
+def _draw_course(axes: Any, model: FactorModel, k: int) -> None:
+    layout, course = model._reader.layout, model.time_courses_[:_MOST_SAMPLES, k]
+    rate = layout.sfreq if getattr(layout, "times", None) is None else None
+    times = np.arange(len(course)) / (rate or 1)
+    axes.plot(times, course, linewidth=0.7)
+    if len(breaks := np.flatnonzero(np.diff(model._stretches[: len(course)]))) <= _MOST_BREAKS:
+        for place in breaks:
+            axes.axvline(times[place + 1], color="0.8", linewidth=0.7, zorder=0)
+    axes.set(xlabel="Time (s)" if rate else "Sample", xlim=(0, times[-1]))
+
+
+def _draw_variances(row: Row, model: GeneralizablePCA) -> None:
+    axes = row((0.1, 0.25, 0.65, 0.57))
+    axes.semilogy(model.training_variance_, "o-", markersize=3, label="Training samples")
+    axes.semilogy(model.explained_variance_, "o-", markersize=3, label="New samples")
+    if model.noise_variance_:
+        axes.axhline(model.noise_variance_, color="0.5", linestyle=":", label="Noise")
+    axes.set(xlabel="Component")
+    axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+    axes.legend(loc="center left", bbox_to_anchor=(1, 0.5), frameon=False)
