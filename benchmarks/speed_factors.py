@@ -85,10 +85,12 @@ def curves():
     rows = []
     for shape in ((300, 50_000), (1000, 1000), (300_000, 64)):
         X = simulate_factors(*shape, autocorrelation=0.5).X
-        curve, fit = race(
+        curve, *fits = race(
             partial(evaluation.select_order, GeneralizablePCA(), X),
             partial(GeneralizablePCA(10, rescale=None).fit, X[: len(X) * 4 // 5]),
+            partial(PCA(10).fit, X[: len(X) * 4 // 5]),
         )
+        fit = min(fits)
         row = {"Data": "{:,} x {:,}".format(*shape), "Every order, 5 folds": seconds(curve)}
         rows.append(row | {"One fit": seconds(fit), "Fits per fold": f"{curve / fit / 5:.2f}"})
     write_table("speed_order_curve", rows)

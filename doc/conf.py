@@ -19,7 +19,15 @@ html_title = project
 myst_heading_anchors = 2
 autodoc_typehints = "none"
 # scikit-learn adds these to estimators, with docstrings that link into its own manual.
-_ROUTED = "fit", "predict", "decision_function", "score", "transform"
+_ROUTED = (
+    "fit",
+    "predict",
+    "decision_function",
+    "score",
+    "transform",
+    "predict_proba",
+    "predict_log_proba",
+)
 _ROUTING = [f"set_{name}_request" for name in _ROUTED]
 autodoc_default_options = {"members": True, "exclude-members": ", ".join(_ROUTING)}
 numpydoc_show_class_members = False

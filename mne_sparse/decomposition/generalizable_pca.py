@@ -108,7 +108,8 @@ class GeneralizablePCA(FactorModel):
         count, Q = self._order(spectrum, units, rng), spectrum.scores()
         axes = spectrum.axes(count)
         signs = peak_signs(axes)
-        self._mean, self._patterns = spectrum.mean, axes * signs[:, None]
+        axes *= signs[:, None]
+        self._mean, self._patterns = spectrum.mean, axes
         self._law = PrincipalLaw.of(spectrum)
         # What lies outside a space that all training samples keep to is rounding.
         is_confined = spectrum.dimension == spectrum.rank < spectrum.n_features

@@ -59,7 +59,8 @@ class Adapted(BaseEstimator):
         return self._linear_model()[1]
 
     def _seen(self, X: Array) -> Array:
-        return X if self.unit_ == 1 else X / self.unit_
+        # NMF and k-means refuse new data of another precision than the first.
+        return np.asarray(X, float) if self.unit_ == 1 else np.divide(X, self.unit_, dtype=float)
 
     def _linear_model(self) -> tuple[Array, Array]:
         model, zero = self.estimator_, np.zeros_like(self.data_mean_)

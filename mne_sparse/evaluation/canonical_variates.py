@@ -155,6 +155,6 @@ def class_numbers(y: Any) -> tuple[NDArray[Any], Indices]:
     classes, labels = np.unique(y, return_inverse=True)
     if len(classes) < 2:
         raise ValueError(
-            f"y holds only {classes.tolist()}. One class leaves nothing to tell apart."
+            f"y holds only {classes.tolist()}, and one class leaves nothing to tell apart."
         )
     return classes, labels

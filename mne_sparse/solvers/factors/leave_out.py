@@ -11,6 +11,7 @@ from scipy import linalg
 
 from ..kernels import kernel
 from ..penalties import Array, Indices
+from ..threads import one_blas_thread
 
 # A leverage this near 1 says that the other samples do not span this one.
 _ALONE, _TINY = 1e-6, 1e-12
@@ -58,6 +59,7 @@ class HeldOut(NamedTuple):
     contrasts: Array
 
 
+@one_blas_thread()
 def in_folds(Q: Array, folds: list[tuple[Indices, Indices]], count: int, dimension: int) -> HeldOut:
     """Project the test samples of each fold on the axes of its training samples."""
     sums, rank = np.zeros((2, count + 1)), Q.shape[1]

@@ -83,7 +83,7 @@ class Spectrum:
         weights = (coordinates / np.sqrt(self.powers)) @ self._vectors.T
         maps = np.empty((len(weights), self.X.shape[1]))
         for columns, part in self._centred():
-            maps[:, columns] = weights @ part
+            np.matmul(weights, part, out=maps[:, columns])
         return maps
 
     def project(self, centred: Array) -> Array:
