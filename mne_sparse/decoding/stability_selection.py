@@ -10,7 +10,7 @@ from sklearn.utils import ClassifierTags, RegressorTags, Tags, check_random_stat
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
-from ..hosts.cleaning import Standardised, clean_runs, standardise
+from ..hosts.cleaning import Standardised, check_target_survives, clean_runs, standardise
 from ..hosts.estimator import MaskedEstimator
 from ..hosts.features import feature_space
 from ..hosts.messages import log_level, warn
@@ -268,6 +268,7 @@ class StabilitySelection(MaskedEstimator):
             raise ValueError(f"{len(raw)} samples are too few to resample.")
         # Such groups are subjects, not runs.
         runs = 0 * numbers if is_constant_in(numbers, target.values) else numbers
+        check_target_survives(self._space.cleaning, runs, target.rows().T)
         return (
             standardise(raw, self._space.cleaning, confounds, runs, target.values),
             target,

@@ -54,7 +54,8 @@ class FactorModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, MaskedEstim
         X : array-like | Raw | Epochs | Evoked | source estimate | images | list
             The data. Bad channels and spans that are annotated as bad are left out.
         y : array-like | None
-            Ignored, unless the model is supervised.
+            The target of a supervised model. If it has an entry for each epoch, Evoked or source
+            estimate, those are the samples of any model.
         groups : array-like | None
             The run or subject of each sample, epoch or recording. By default, each recording of
             a list is one.
@@ -68,12 +69,12 @@ class FactorModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, MaskedEstim
         tags = self.__sklearn_tags__()
         target = np.asarray(y) if tags.target_tags.required and y is not None else None
         with log_level(self.verbose):
-            self._reader = Reader(X, self.mask, target, not tags.input_tags.positive_only)
+            self._reader = Reader(X, self.mask, y, not tags.input_tags.positive_only)
             samples = self._reader.learn(X, groups, self, target)
             scores = self._learn(samples, None if target is None else target[samples.rows])
         self.n_features_in_, self.masker_ = self._reader.n_features, self._reader.layout.masker
         self.components_, self.mean_ = map(self._reader.full, (self._patterns, self._mean))
-        self.time_courses_, self._stretches = scores / self._sizes, samples.stretches
+        self.time_courses_, self._places = scores / self._sizes, (samples.rows, samples.stretches)
         self.n_components_ = self._n_features_out = len(self._patterns)
         return self
 

@@ -11,7 +11,7 @@ from ..hosts.samples import Samples
 from ..resampling.units import Units
 from ..solvers.checks import check_order, is_auto
 from ..solvers.factors import leave_out
-from ..solvers.factors.likelihood import PrincipalLaw, allowed_orders, order_curve
+from ..solvers.factors.likelihood import PrincipalModel, allowed_orders, order_curve
 from ..solvers.factors.spectrum import Spectrum
 from ..solvers.factors.spikes import diagnose
 from ..solvers.penalties import Array
@@ -85,7 +85,7 @@ class GeneralizablePCA(FactorModel):
         So a classifier that learns from these applies to :meth:`transform` of new samples, as in
         a pipeline. ``fit(X).transform(X)`` is not shrunk.
         """
-        self.fit(X, groups=groups)
+        self.fit(X, y, groups=groups)
         is_whole = len(self.time_courses_) == self._reader.n_samples
         scores = (
             self.time_courses_ * self._sizes if is_whole else self._scores(self._read(X, groups))
@@ -106,16 +106,11 @@ class GeneralizablePCA(FactorModel):
         spectrum, rng = Spectrum(samples.X), np.random.default_rng(self.random_state)
         units = Units.of(samples.X, samples.groups, samples.epochs)
         count, Q = self._order(spectrum, units, rng), spectrum.scores()
-        axes = spectrum.axes(count)
-        signs = peak_signs(axes)
-        axes *= signs[:, None]
-        self._mean, self._patterns = spectrum.mean, axes
-        self._law = PrincipalLaw.of(spectrum)
-        # What lies outside a space that all training samples keep to is rounding.
-        is_confined = spectrum.dimension == spectrum.rank < spectrum.n_features
-        self._span = spectrum.axes() if is_confined else None
-        self.noise_variance_ = float(self._law.noise(count))
-        self.n_parameters_ = int(self._law.n_parameters(count))
+        self._model = model = PrincipalModel.of(spectrum, count)
+        self._mean, self._patterns, signs = model.mean, model.axes, peak_signs(model.axes)
+        self._patterns *= signs[:, None]
+        self.noise_variance_ = float(model.law.noise(count))
+        self.n_parameters_ = int(model.law.n_parameters(count))
         self._rescale(spectrum, Q, count, units, rng)
         self._sizes = np.sqrt(self.training_variance_)
         return Q[:, :count] * signs
@@ -156,7 +151,4 @@ class GeneralizablePCA(FactorModel):
         return (samples.X - self._mean) @ self._patterns.T
 
     def _log_likelihoods(self, samples: Samples) -> Array:
-        centred = samples.X - self._mean
-        inside = centred if self._span is None else centred @ self._span.T
-        squares, totals = (centred @ self._patterns.T) ** 2, np.einsum("ij,ij->i", inside, inside)
-        return self._law.log_likelihood(squares, totals, np.array([self.n_components_]))[:, 0]
+        return self._model.log_likelihoods(samples.X)

@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.utils import Tags, get_tags
+from sklearn.utils import Tags
 from sklearn.utils.metaestimators import available_if
 
-from ..evaluation.adapted import Adapted
+from ..evaluation.adapted import Adapted, is_non_negative, is_supervised
 from ..evaluation.measures import has_likelihood
 from ..hosts.samples import Samples
 from ..solvers.penalties import Array
@@ -53,9 +53,9 @@ class Decomposition(FactorModel):
         return super().score(X, groups=groups)
 
     def __sklearn_tags__(self) -> Tags:
-        tags, own = super().__sklearn_tags__(), get_tags(self.estimator)
-        tags.input_tags.positive_only = own.input_tags.positive_only
-        tags.target_tags.required = own.target_tags.required or own.regressor_tags is not None
+        tags = super().__sklearn_tags__()
+        tags.input_tags.positive_only = is_non_negative(self.estimator)
+        tags.target_tags.required = is_supervised(self.estimator)
         return tags
 
     def _learn(self, samples: Samples, y: Any) -> Array:

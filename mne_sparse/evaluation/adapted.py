@@ -9,6 +9,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils import get_tags
 
 from ..solvers.factors.likelihood import PrincipalLaw, factor_likelihood
+from ..solvers.factors.spectrum import Spectrum
 from ..solvers.penalties import Array
 
 # These do not mind the units, which their scores carry.
@@ -21,15 +22,16 @@ class Adapted(BaseEstimator):
     def __init__(self, estimator: Any) -> None:
         self.estimator = estimator
 
-    def fit(self, X: Array, y: Any = None) -> Self:
+    def fit(self, X: Array, y: Any = None, **options: Any) -> Self:
         """Fit a seeded clone."""
-        if is_non_negative(self.estimator) and X.min() < 0:
+        if get_tags(self.estimator).input_tags.positive_only and X.min() < 0:
             raise ValueError(
                 f"Negative values in data, down to {X.min():.3g}: {type(self.estimator).__name__} "
                 "needs none. Decompose magnitudes or power, without centring or detrending."
             )
         self.unit_ = 1.0 if isinstance(self.estimator, _ORTHOGONAL) else spread(X)
-        self.estimator_ = seeded(self.estimator).fit(self._seen(X), y)
+        self.estimator_ = seeded(self.estimator).fit(self._seen(X), y, **options)
+        self._dimension = Spectrum(X).dimension if isinstance(self.estimator, PCA) else None
         self.data_mean_ = X.mean(axis=0, dtype=float)
         return self
 
@@ -41,7 +43,8 @@ class Adapted(BaseEstimator):
 
     def score_samples(self, X: Array) -> Array:
         """Return each sample's log-likelihood, in the units of the data."""
-        return log_likelihoods(self.estimator_, self._seen(X)) - X.shape[1] * np.log(self.unit_)
+        own = log_likelihoods(self.estimator_, self._seen(X), self._dimension)
+        return own - X.shape[1] * np.log(self.unit_)
 
     @property
     def is_clusters(self) -> bool:
@@ -80,12 +83,14 @@ class Adapted(BaseEstimator):
         return model.components_ * self.unit_, getattr(model, "mean_", zero) * self.unit_
 
 
-def log_likelihoods(model: Any, X: Any) -> Array:
+def log_likelihoods(model: Any, X: Any, dimension: int | None = None) -> Array:
     """Return each sample's log-likelihood, with no matrix of features by features.
 
     scikit-learn's PCA averages the noise over the samples' rank and not over all features, so
-    with few samples its own score has no best order.
+    with few samples its own score has no best order. ``dimension`` is the features' rank, if known.
     """
+    if isinstance(model, Pipeline):
+        return log_likelihoods(model[-1], model[:-1].transform(X) if len(model) > 1 else X)
     if isinstance(model, FactorAnalysis):
         centred = np.asarray(X, float) - model.mean_
         return factor_likelihood(centred, model.components_, model.noise_variance_)
@@ -93,9 +98,10 @@ def log_likelihoods(model: Any, X: Any) -> Array:
         return model.score_samples(X)
     variances, count = model.explained_variance_.astype(float), model.n_components_
     rest = variances[0] / model.explained_variance_ratio_[0] - variances.sum()
-    if count < model.n_features_in_ and min(rest, variances[-1]) < 1e-10 * variances[0]:
+    dimension = dimension or model.n_features_in_
+    if count != dimension and min(rest, variances[-1]) < 1e-10 * variances[0]:
         raise ValueError(f"{count} components leave no noise, so no likelihood. Ask for fewer.")
-    law = PrincipalLaw(np.r_[variances, rest] * (1 - 1 / model.n_samples_), model.n_features_in_)
+    law = PrincipalLaw(np.r_[variances, rest] * (1 - 1 / model.n_samples_), dimension)
     centred = np.asarray(X, float) - model.mean_
     squares, totals = (centred @ model.components_.T) ** 2, np.einsum("ij,ij->i", centred, centred)
     return law.log_likelihood(squares, totals, np.array([count]))[:, 0]
@@ -103,7 +109,14 @@ def log_likelihoods(model: Any, X: Any) -> Array:
 
 def is_non_negative(estimator: Any) -> bool:
     """Tell whether the estimator takes only data, and gives only scores, of one sign."""
-    return get_tags(estimator).input_tags.positive_only
+    last = estimator[-1] if isinstance(estimator, Pipeline) else estimator
+    return get_tags(last).input_tags.positive_only
+
+
+def is_supervised(estimator: Any) -> bool:
+    """Tell whether the estimator learns from a target."""
+    tags = get_tags(estimator)
+    return tags.target_tags.required or tags.estimator_type in ("classifier", "regressor")
 
 
 def seeded(estimator: Any) -> Any:

@@ -5,6 +5,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import ClassifierMixin, TransformerMixin
+from sklearn.metrics import accuracy_score
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import assert_all_finite, check_is_fitted, column_or_1d
 
@@ -124,6 +125,10 @@ class CanonicalVariates(ClassifierMixin, TransformerMixin, MaskedEstimator):
         """Return the most probable class."""
         chosen = self.predict_log_proba(X, groups=groups).argmax(axis=1)
         return self.classes_[chosen]
+
+    def score(self, X: Any, y: ArrayLike, *, groups: ArrayLike | None = None) -> float:
+        """Return the accuracy."""
+        return float(accuracy_score(y, self.predict(X, groups=groups)))
 
     @property
     def maps_(self) -> Any:

@@ -9,9 +9,9 @@ import numpy as np
 from sklearn.decomposition import PCA, FactorAnalysis
 
 from ..resampling.dependence import serial_dependence
-from ..resampling.parallel import parallel_map
+from ..resampling.parallel import parallel_map, progress
 from ..resampling.units import Split
-from ..solvers.factors.likelihood import PrincipalLaw, allowed_orders, order_curve
+from ..solvers.factors.likelihood import PrincipalLaw, allowed_orders, bic_penalty, order_curve
 from ..solvers.factors.spectrum import Spectrum, compact
 from ..solvers.penalties import Array, Indices
 from .dataset import Dataset
@@ -55,14 +55,10 @@ class Search:
 
     def prediction(self) -> Curve:
         """Predict the target of the held-out samples."""
-        name = natural_measure([self.data.estimator], has_target=True)
+        name = natural_measure([self.data.estimator])
 
         def loss(model: Any, rows: Indices) -> float:
-            X, y = self.data.part(rows)
-            is_adapted = self.data.is_wrapped
-            return MEASURES[name](
-                *((model.estimator_, X / model.unit_) if is_adapted else (model, X)), y
-            )
+            return MEASURES[name](model, *self.data.part(rows))
 
         return self._in_folds(loss, name.replace("_", " ").capitalize())
 
@@ -77,20 +73,23 @@ class Search:
     def bic(self) -> Curve:
         """Penalise the likelihood of all samples, of which autocorrelated ones count for fewer."""
         X, rows = self.data.samples.X, np.arange(len(self.data.samples.X))
+        n = len(X) / serial_dependence(X).inflation
         if self._is_pca:
             spectrum = Spectrum(X)
             law, orders = PrincipalLaw.of(spectrum), self._principal_orders([spectrum])
-            losses, counts = -law.training_likelihood(orders), law.n_parameters(orders)
+            losses = -law.training_likelihood(orders)
+            penalties = bic_penalty(law.n_parameters(orders), n)
         else:
 
-            def fit(order: int) -> tuple[float, float]:
-                model = self.data.fit(rows, **{self.name: order})
-                return generative_log_loss(model, self.data.part(rows)[0]), _n_parameters(model, X)
+            def terms(model: Any) -> tuple[float, float]:
+                if hasattr(model, "bic_"):
+                    return -model.log_likelihood_, model._penalty
+                loss = generative_log_loss(model, self.data.part(rows)[0])
+                return loss, bic_penalty(_n_parameters(model, X), n)
 
             orders = self._orders
-            losses, counts = np.transpose(self._map(fit, orders.tolist()))
-        n = len(X) / serial_dependence(X).inflation
-        return Curve(orders, (losses + counts * np.log(n) / (2 * n))[None], losses[None], _LOG_LOSS)
+            losses, penalties = self._curve(rows, orders, terms).T
+        return Curve(orders, (losses + penalties)[None], losses[None], _LOG_LOSS)
 
     def stability(self) -> Curve:
         """Measure the widest angle between the components' spans in two halves."""
@@ -143,18 +142,21 @@ class Search:
         return allowed_orders(self.orders, highest)
 
     def _in_folds(self, loss: Callable[[Any, Indices], float], name: str) -> Curve:
-        def fit(task: tuple[Split, int]) -> tuple[float, float]:
-            (train, test), order = task
-            model = self.data.fit(train, **{self.name: order})
-            return loss(model, test), loss(model, train)
+        def curve(split: Split) -> Array:
+            train, test = split
+            return self._curve(train, orders, lambda model: (loss(model, test), loss(model, train)))
 
         orders = self._orders
-        losses = self._map(fit, list(product(self.splits, orders.tolist())))
-        held_out, training = np.reshape(losses, (len(self.splits), -1, 2)).transpose(2, 0, 1)
+        held_out, training = np.transpose(self._map(curve, self.splits), (2, 0, 1))
         return Curve(orders, held_out, training, name)
 
+    def _curve(self, rows: Indices, orders: Indices, measure: Callable[[Any], Any]) -> Array:
+        models = progress("Orders", self.data.each_order(rows, self.name, orders), len(orders))
+        found = {order: measure(model) for order, model in models}
+        return np.array([found[order] for order in orders])
+
     def _map(self, function: Callable[[Any], Any], tasks: list[Any]) -> list[Any]:
-        return parallel_map(function, tasks, n_jobs=self.n_jobs, description="Orders")
+        return parallel_map(function, tasks, n_jobs=self.n_jobs, description="Splits")
 
 
 def _least_cosine(products: Array) -> float:

@@ -1,5 +1,6 @@
 """Data that are read once, and an estimator that is fitted to parts of them."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
@@ -8,6 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.base import clone, is_classifier
+from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import has_fit_parameter
 
 from ..hosts.estimator import MaskedEstimator
@@ -15,9 +17,9 @@ from ..hosts.messages import logger
 from ..hosts.samples import Indices, Reader
 from ..resampling.units import Units
 from ..solvers.ward import as_graph
-from .adapted import Adapted, is_non_negative, seeded, spread
+from .adapted import Adapted, is_non_negative, is_supervised, seeded, spread
 
-_ORDER_NAMES = "n_components", "n_clusters"
+ORDER_NAMES = "n_components", "n_clusters"
 _UNIT_NAMES = {
     "groups": "whole groups",
     "epochs": "runs of whole epochs",
@@ -37,21 +39,28 @@ class Dataset:
                 "The first argument is an estimator, such as GeneralizablePCA() or "
                 f"CanonicalVariates(), and the data follow. Got {type(estimator).__name__}."
             )
-        mask = getattr(estimator, "mask", None) if mask is None else mask
         # The wrapper adds only the reading, which is done here.
         self.is_wrapped = getattr(estimator, "_is_wrapper", False)
         self.estimator = seeded(estimator.estimator if self.is_wrapped else estimator)
-        self.is_ours = isinstance(self.estimator, MaskedEstimator)
-        self.y = None if y is None else checked_target(y)
-        self.reader = Reader(X, mask, self.y, centre_runs=not is_non_negative(self.estimator))
-        self.samples = self.reader.learn(X, groups, y=self.y)
-        if self.reader.layout.sfreq is not None:
+        self._first = first = _first_step(self.estimator)
+        if hasattr(first, "mask_img") and first is not self.estimator:
+            own_mask = _first_step(estimator)
+            self.estimator.steps[0] = self.estimator.steps[0][0], "passthrough"
+        else:
+            own_mask = getattr(_first_step(estimator), "mask", None)
+        target = None if y is None else checked_target(y)
+        is_signed = not is_non_negative(self.estimator)
+        self.reader = Reader(X, own_mask if mask is None else mask, target, is_signed)
+        target = target if is_supervised(self.estimator) else None
+        self.samples = self.reader.learn(X, groups, y=target)
+        self.y = None if target is None else target[self.samples.rows]
+        self.takes_subjects = getattr(first, "_takes_subjects", False)
+        self.takes_images = hasattr(first, "mask") and not isinstance(first, MaskedEstimator)
+        self._takes_trials = type(first).__module__.startswith("mne.")
+        if self.reader.layout.sfreq is not None and not self._takes_trials:
             # Penalties and tolerances expect numbers near one, not volts.
             self.samples = replace(self.samples, X=self.samples.X / spread(self.samples.X))
-        self.y = None if self.y is None else self.y[self.samples.rows]
-        self.takes_subjects = getattr(self.estimator, "_takes_subjects", False)
-        self.takes_images = not self.is_ours and hasattr(self.estimator, "mask")
-        self._prepare_estimator()
+        self._prepare_first_step()
 
     @cached_property
     def classes(self) -> Indices | None:
@@ -72,7 +81,7 @@ class Dataset:
 
     def order_name(self) -> str:
         """Return the name of the parameter that counts the components."""
-        names = [n for n in self.estimator.get_params() if n.split("__")[-1] in _ORDER_NAMES]
+        names = [n for n in self.estimator.get_params() if n.split("__")[-1] in ORDER_NAMES]
         if len(names) != 1:
             raise ValueError(
                 f"{type(self.estimator).__name__} has {' and '.join(names) or 'no n_components'}. "
@@ -89,14 +98,34 @@ class Dataset:
     def model(self, **parameters: Any) -> Any:
         """Return an estimator to fit."""
         model = clone(self.estimator).set_params(**parameters)
-        return Adapted(model) if self.is_wrapped or (self.y is None and not self.is_ours) else model
+        is_ready = is_supervised(model) or isinstance(model, MaskedEstimator)
+        return model if is_ready else Adapted(model)
 
     def fit(self, rows: Indices, **parameters: Any) -> Any:
         """Return the estimator with these parameters, fitted to these samples."""
-        model, groups = self.model(**parameters), self.samples.groups[rows]
-        takes_groups = self.is_ours and has_fit_parameter(model, "groups") and np.ptp(groups)
-        model.fit(*self.part(rows), **({"groups": groups} if takes_groups else {}))
+        model = self.model(**parameters)
+        model.fit(*self.part(rows), **self.fit_options(rows))
         return model
+
+    def each_order(self, rows: Indices, name: str, orders: Indices) -> Iterator[tuple[int, Any]]:
+        """Yield each order with its fitted model, which may be changed into the next."""
+        if name == "n_components" and hasattr(self.estimator, "_sweep"):
+            return self.model()._sweep(self.part(rows)[0], orders, **self.fit_options(rows))
+        return ((order, self.fit(rows, **{name: order})) for order in orders.tolist())
+
+    def fit_options(self, rows: Indices) -> dict[str, Indices]:
+        """Return the groups of these samples, for each of our estimators that takes them."""
+        groups, model = self.samples.groups[rows], self.estimator
+        steps = (
+            {f"{n}__": s for n, s in model.steps} if isinstance(model, Pipeline) else {"": model}
+        )
+        return {
+            f"{prefix}groups": groups
+            for prefix, step in steps.items()
+            if isinstance(step, MaskedEstimator)
+            and has_fit_parameter(step, "groups")
+            and np.ptp(groups)
+        }
 
     def part(self, rows: Indices) -> tuple[Any, Any]:
         """Return these samples as the estimator takes them, and their target."""
@@ -105,22 +134,29 @@ class Dataset:
             return [part.X[part.groups == group] for group in np.unique(part.groups)], y
         if self.takes_images:
             return self.reader.wrap(part.X), y
+        if self._takes_trials and (times := getattr(self.reader.layout, "times", None)) is not None:
+            return self.reader.full(part.X * self.reader.scale).reshape(
+                len(rows), -1, len(times)
+            ), y
         return part.as_rows() if getattr(self.estimator, "_takes_rows", False) else part.X, y
 
-    def _prepare_estimator(self) -> None:
-        layout, usable, model = self.reader.layout, self.reader.usable, self.estimator
+    def _prepare_first_step(self) -> None:
+        layout, usable, step = self.reader.layout, self.reader.usable, self._first
         if self.takes_images:
             if not hasattr(layout.masker, "mask_img_"):
-                raise TypeError(f"{type(model).__name__} needs images, not arrays.")
-            model.set_params(mask=self.reader.wrap(np.ones(len(usable))))
-        elif self.is_ours:
-            model.set_params(mask=None)
-        if self.is_ours and hasattr(model, "adjacency"):
-            graph = layout.adjacency if model.adjacency is None else model.adjacency
-            if graph is not None:
-                model.set_params(
-                    adjacency=as_graph(graph, self.reader.n_features)[usable][:, usable]
-                )
+                raise TypeError(f"{type(step).__name__} needs images, not arrays.")
+            step.set_params(mask=self.reader.wrap(np.ones(len(usable))))
+        elif isinstance(step, MaskedEstimator):
+            step.set_params(mask=None)
+            if hasattr(step, "adjacency"):
+                graph = layout.adjacency if step.adjacency is None else step.adjacency
+                if graph is not None:
+                    graph = as_graph(graph, self.reader.n_features)
+                    step.set_params(adjacency=graph[usable][:, usable])
+
+
+def _first_step(estimator: Any) -> Any:
+    return estimator[0] if isinstance(estimator, Pipeline) else estimator
 
 
 def checked_target(y: ArrayLike) -> np.ndarray:

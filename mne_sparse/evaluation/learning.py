@@ -13,7 +13,7 @@ from ..hosts.messages import log_level
 from ..resampling.units import Split
 from ..solvers.checks import as_count, is_auto
 from ..solvers.penalties import Array, Indices
-from .dataset import Dataset
+from .dataset import ORDER_NAMES, Dataset
 from .measures import get_scorer, is_loss, natural_measure
 from .results import Tabled
 
@@ -94,7 +94,7 @@ def learning_curves(
         raise ValueError(
             f"Need an estimator, and n_splits as a whole number from 1, got {n_splits!r}."
         )
-    measure = natural_measure(list(named.values()), y is not None) if is_auto(measure) else measure
+    measure = natural_measure(list(named.values())) if is_auto(measure) else measure
     scorer, sign = get_scorer(measure), -1 if is_loss(measure) else 1
     held_out, training, splits = {}, {}, None
     with log_level(verbose):
@@ -105,22 +105,27 @@ def learning_curves(
                     f"{name} takes no single samples. Use scikit-learn's learning_curve."
                 )
             splits = splits or _growing_splits(data, n_splits, np.random.default_rng(rng))
+            rows = np.arange(len(data.samples.X))
+            sizes = _default_sizes(data, named, len(splits[0][0])) if sizes is None else sizes
             used, own, other = learning_curve(
                 data.model(),
-                data.samples.X,
+                data.samples.X if data.y is None else data.part(rows)[0],
                 data.y,
-                train_sizes=_default_sizes(data, len(splits[0][0])) if sizes is None else sizes,
+                train_sizes=sizes,
                 cv=splits,
                 scoring=scorer,
                 n_jobs=n_jobs,
                 error_score="raise",
+                params=data.fit_options(rows),
             )
             training[name], held_out[name] = sign * own.T, sign * other.T
     return LearningCurves(used, held_out, training, measure)
 
 
-def _default_sizes(data: Dataset, most: int) -> Indices:
-    fewest = max(_FEWEST, _SMALLEST_SHARE * most)
+def _default_sizes(data: Dataset, named: Mapping[Any, Any], most: int) -> Indices:
+    given = [item for model in named.values() for item in model.get_params().items()]
+    orders = [value for name, value in given if name.endswith(ORDER_NAMES) and as_count(value) > 0]
+    fewest = max(_FEWEST, _SMALLEST_SHARE * most, *(2 * order for order in orders))
     if data.classes is not None:
         fewest = max(fewest, 2 * len(data.classes) / np.bincount(data.classes).min())
     return np.unique(np.geomspace(min(fewest, most), most, _N_SIZES).round().astype(np.intp))

@@ -42,11 +42,13 @@ def consensus(maps: Any, *, sign: str = "align", mask: Any = None) -> Any:
     """
     if sign not in _SIGNS:
         raise ValueError(f"sign must be one of {', '.join(_SIGNS)}, got {sign!r}.")
-    values, names, wrap = read_maps(maps, mask)
+    values, units, names, wrap = read_maps(maps, mask)
     if len(values) < 2:
         raise ValueError("A consensus needs at least two maps. Pass them as a list or a dict.")
-    ranks = stats.rankdata(abs(values) if sign == "ignore" else values, axis=1)
-    centred = (ranks - 0.5) / ranks.shape[1] - 0.5
+    centred = np.empty(values.shape)
+    for own in np.unique(units)[:, None] == units:
+        ranks = stats.rankdata(abs(values[:, own]) if sign == "ignore" else values[:, own], axis=1)
+        centred[:, own] = (ranks - 0.5) / own.sum() - 0.5
     if sign == "align" and (turned := _running_against(centred)).any():
         logger.info(f"Turning over {name_list([str(names[k]) for k in np.flatnonzero(turned)])}.")
         centred[turned] *= -1

@@ -12,7 +12,7 @@ from sklearn import metrics
 from sklearn.base import is_classifier
 
 from ..solvers.penalties import Array
-from .adapted import log_likelihoods
+from .adapted import is_supervised, log_likelihoods
 
 
 def predictive_log_loss(estimator: Any, X: Any, y: ArrayLike) -> float:
@@ -88,9 +88,9 @@ def is_loss(measure: str) -> bool:
     return measure in MEASURES and measure != "mutual_information"
 
 
-def natural_measure(estimators: list[Any], has_target: bool) -> str:
+def natural_measure(estimators: list[Any]) -> str:
     """Return the measure that says most about all of these estimators."""
-    if not has_target:
+    if not all(map(is_supervised, estimators)):
         return "generative_log_loss"
     have_posteriors = all(hasattr(estimator, "predict_proba") for estimator in estimators)
     return "predictive_log_loss" if have_posteriors else "squared_error"

@@ -4,12 +4,13 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from mne.decoding import Scaler, Vectorizer
 from sklearn.base import OneToOneFeatureMixin
 from sklearn.feature_selection import SelectorMixin
 from sklearn.pipeline import Pipeline
 
 from ..solvers.penalties import Array
-from .adapted import Adapted
+from .adapted import Adapted, is_non_negative
 
 MapGetter = str | Callable[[Any], Any] | None
 
@@ -22,8 +23,7 @@ def maps_of(model: Any, get_map: MapGetter, n_features: int) -> Array:
         own = model.estimator_ if isinstance(model, Adapted) else model
         maps = getattr(own, get_map) if isinstance(get_map, str) else get_map(own)
     elif isinstance(model, Adapted):
-        # All centres share the mean of the data, which any two halves would agree on.
-        maps = model.components_ - model.is_clusters * model.data_mean_
+        maps = _beyond_the_mean(model)
     else:
         maps = _own_maps(model)
     maps = np.array(maps, float, ndmin=2)
@@ -34,9 +34,21 @@ def maps_of(model: Any, get_map: MapGetter, n_features: int) -> Array:
 
 def span_of(model: Any, n_features: int) -> Array:
     """Return orthonormal rows that span the components, or the differences between centres."""
-    maps = maps_of(model, None, n_features)
+    maps = model.components_ if isinstance(model, Adapted) else maps_of(model, None, n_features)
     maps = maps[1:] - maps[0] if getattr(model, "is_clusters", False) else maps
     return np.linalg.qr(maps.T)[0].T
+
+
+def _beyond_the_mean(model: Adapted) -> Array:
+    """Centres and non-negative parts hold the data's mean, on which any two halves would agree."""
+    maps, mean = model.components_, model.data_mean_
+    if model.is_clusters:
+        return maps - mean
+    return (
+        maps - np.outer(maps @ mean, mean / (mean @ mean))
+        if is_non_negative(model.estimator)
+        else maps
+    )
 
 
 def _own_maps(model: Any) -> Any:
@@ -56,7 +68,9 @@ def _before(step: Any, weights: Array) -> Array:
     """Return weights of a step's output as weights of its input, apart from any scaling."""
     if isinstance(step, SelectorMixin):
         return step.inverse_transform(weights)
-    if step in (None, "passthrough") or isinstance(step, OneToOneFeatureMixin):
+    if step in (None, "passthrough") or isinstance(
+        step, OneToOneFeatureMixin | Scaler | Vectorizer
+    ):
         return weights
     if not hasattr(step, "components_"):
         raise TypeError(f"A map cannot be traced back through {type(step).__name__}. Pass get_map.")

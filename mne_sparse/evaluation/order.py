@@ -103,7 +103,7 @@ def select_order(
         them, autocorrelated samples are split into blocks with gaps between.
     cv : int | splitter | iterable | None
         The number of folds, 5 by default, or of halvings for stability, 10. Or splits as in
-        scikit-learn, which are used as they are.
+        scikit-learn, which are used as they are; they may number epochs or groups.
     parameter : str | None
         What the order is called, if not ``n_components`` or ``n_clusters``.
     mask : Nilearn masker | image | path-like | None
@@ -152,10 +152,8 @@ def _resolved(criterion: str, data: Dataset) -> str:
     if criterion in ("likelihood", "bic") and not has_law:
         raise ValueError(f'{name} has no likelihood. Use criterion="entries" or "stability".')
     if criterion == "prediction" and data.y is None:
-        raise ValueError("There is nothing to predict. Pass y, or use another criterion.")
-    if criterion == "entries" and (
-        data.takes_subjects or (data.y is not None and not data.is_wrapped)
-    ):
+        raise ValueError("There is nothing to predict. Pass y and a supervised model.")
+    if criterion == "entries" and (data.takes_subjects or data.y is not None):
         raise ValueError(f'{name} does not predict entries. Leave criterion="auto".')
     return criterion
 
@@ -176,7 +174,21 @@ def _splits(data: Dataset, cv: Any, criterion: str, rng: np.random.Generator) ->
         if criterion == "stability":
             return data.units.halves(cv or _N_HALVES, rng, data.classes)
         return data.units.folds(cv or _N_FOLDS, rng, data.classes)
-    splitter = check_cv(cv, data.y, classifier=is_classifier(data.estimator))
-    groups = data.samples.groups if data.samples.groups.any() else None
-    places = np.arange(len(data.samples.X))
-    return [(places[a], places[b]) for a, b in splitter.split(data.samples.X, data.y, groups)]
+    samples, splitter = data.samples, check_cv(cv, data.y, classifier=is_classifier(data.estimator))
+    # Epochs are not cut.
+    items = np.arange(len(samples.X)) if samples.epochs is None else samples.epochs
+    firsts = np.unique(items, return_index=True)[1]
+    y, groups = None if data.y is None else data.y[firsts], samples.groups[firsts]
+    splits = list(splitter.split(firsts, y, groups if groups.any() else None))
+    highest = max(np.max(side) for split in splits for side in split)
+    if highest == samples.groups.max() and np.asarray(splits[0][0]).dtype != bool:
+        items = samples.groups
+    places = np.arange(items.max() + 1)
+    if highest >= len(places):
+        raise ValueError(
+            f"cv counts up to {highest}, but there are {len(places)} samples or epochs."
+        )
+    return [
+        (np.flatnonzero(np.isin(items, places[a])), np.flatnonzero(np.isin(items, places[b])))
+        for a, b in splits
+    ]

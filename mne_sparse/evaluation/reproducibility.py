@@ -16,7 +16,6 @@ from ..resampling.units import Split
 from ..solvers.checks import as_count, is_auto
 from ..solvers.factors.spectrum import Spectrum
 from ..solvers.penalties import Array, Indices
-from .adapted import Adapted
 from .canonical_variates import CanonicalVariates, class_numbers
 from .dataset import Dataset
 from .measures import true_class_posterior
@@ -37,7 +36,8 @@ class Npairs(Tabled):
         Its values; ``[None]`` if nothing was varied.
     best : object
         The value whose medians are nearest to a prediction and a reproducibility of 1, of those
-        that predict at least half as far above chance as the highest.
+        that predict at least half as far above chance as the highest. For components, that with
+        the largest sum of their reproducibilities over one half.
     prediction : ndarray, shape (n_splits, n_values)
         The mean probability of the true class in the other half. Without probabilities it is the
         estimator's ``score``, and for components NaN.
@@ -81,6 +81,8 @@ class Npairs(Tabled):
         medians = self.to_data_frame().iloc[self.values.index(self.best)].dropna()
         setting = [f"{self.parameter}={self.best}"] if self.parameter else []
         scores = [f"{name} {value:.2f}" for name, value in medians.items()]
+        if len(each := np.median(self.component_reproducibility, axis=0)) > 1 == len(scores):
+            scores = [f"reproducibility {each.max():.2f} to {each.min():.2f}"]
         return ", ".join([*setting, *scores, f"{len(self.prediction)} splits"])
 
 
@@ -158,7 +160,10 @@ def npairs(
             found = [_agreement(data, own, splits, get_map, n_jobs) for own in options]
             r = [one.correlations.mean(axis=1) for one in found]
     P, R = np.transpose([one.prediction for one in found]), np.transpose(r)
-    best = best_point(P, R, labels if is_classifier(data.estimator) else None)
+    if data.y is None:
+        best = int(np.argmax([np.sum(np.median(one.correlations, axis=0) - 0.5) for one in found]))
+    else:
+        best = best_point(P, R, labels if is_classifier(data.estimator) else None)
     z = data.reader.full(found[best].z if whole is None else whole.to_features(found[best].z))
     each, units = found[best].correlations, data.units.kind
     return Npairs(name, settings, settings[best], P, R, each, z, units, data.reader)
@@ -182,7 +187,7 @@ def _agreement(
 ) -> Agreement:
     n_samples, count = data.samples.X.shape
     space, reference = MapSpace.of_features(count), None
-    predicts = data.y is not None and not isinstance(data.model(), Adapted)
+    predicts = data.y is not None
     if not predicts or isinstance(data.estimator, CanonicalVariates):
         model = data.fit(np.arange(n_samples), **options)
         reference = maps_of(model, get_map, count)

@@ -94,14 +94,14 @@ def variate_agreements(
     def decompose(split: Split) -> list[Spectrum]:
         return [Spectrum(Q[half], count) for half in split]
 
+    fewest = min(len(half) for split in splits for half in split) - n_classes
     if orders is None:
         # Cleaning lowers the rank of a half, so only the decompositions tell the highest order.
         halves = [half for pair in parallel_map(decompose, splits[:3]) for half in pair]
-        fewest = min(len(half) for split in splits for half in split) - n_classes
         top = min(fewest, *(highest_order(half, n_classes) for half in halves))
         top = allowed_orders(None, top if top < _N_ORDERS else int(0.8 * top))[-1]
         orders = np.unique(np.geomspace(1, top, _N_ORDERS).round().astype(np.intp))
-    grid, top = orders, orders.max()
+    grid, top = allowed_orders(orders, fewest), orders.max()
     reference = canonical_variates(
         whole, labels, allowed_orders(grid, highest_order(whole, n_classes))
     )

@@ -135,6 +135,22 @@ def standardise(
     )
 
 
+def check_target_survives(cleaning: Cleaning, groups: Matrix, y: Matrix) -> None:
+    """Warn if the filters remove most of what follows the target, as from a block of each class."""
+    if not any(cleaning.options.get(name) for name in _FILTERS):
+        return
+    stretches = cleaning.stretches(groups, None)
+    design = pd.get_dummies(pd.DataFrame(y)).to_numpy(float, copy=True)
+    before = sum(own.samples.sum() * design[own.samples].var(axis=0).sum() for own in stretches)
+    after = len(design) * np.sum(_clean(design, cleaning, stretches, keep_means=False) ** 2)
+    if after < before / 2:
+        warn(
+            f"The masker's filters remove {1 - after / before:.0%} of whatever follows the target. "
+            "If these are chosen volumes, clean the whole runs first with nilearn.image.clean_img, "
+            "and use a masker without temporal steps."
+        )
+
+
 def clean_runs(data: Matrix, cleaning: Cleaning, runs: Matrix) -> None:
     """Clean new, standardised runs in place."""
     _clean(data, cleaning, [Stretch(runs == k, None) for k in np.unique(runs)], keep_means=False)

@@ -92,6 +92,14 @@ def whole_image(data: Any, kept: NDArray[np.bool_], who: str) -> Any:
     return to_image(values)
 
 
+def with_timing(image: Any, source: Any) -> Any:
+    """Give a new 4D volume the repetition time of the one that it was made from."""
+    if isinstance(old := _opened(source), nib.Nifti1Pair) and old.ndim == image.ndim == 4:
+        image.header.set_zooms((*image.header.get_zooms()[:3], old.header.get_zooms()[3]))
+        image.header.set_xyzt_units(*old.header.get_xyzt_units())
+    return image
+
+
 def _opened(item: Any, **options: Any) -> Any:
     return nib.load(item, **options) if isinstance(item, str | PathLike) else item
 

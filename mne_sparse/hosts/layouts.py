@@ -12,7 +12,7 @@ from sklearn.base import BaseEstimator
 
 from .cleaning import Cleaning
 from .features import ArraySpace, Matrix, feature_space
-from .images import Images, holds_images
+from .images import Images, holds_images, with_timing
 from .subjects import column_order, lists_sessions
 
 
@@ -41,6 +41,8 @@ class Layout:
     types: NDArray[np.str_] | None = None
     #: Samples per second, if it is known.
     sfreq: float | None = None
+    #: The time of the first sample.
+    start = 0.0
 
     def __init__(self) -> None:
         self._holder = BaseEstimator()
@@ -53,6 +55,11 @@ class Layout:
         if isinstance(data, Rows):
             return replace(data, X=ArraySpace(None).read(owner, data.X, reset=reset))
         for part in listed(data) if lists_sessions(data) else [data]:
+            if getattr(part, "ndim", 2) > 2:
+                raise ValueError(
+                    f"Need samples by features, got the shape {part.shape}. Pass the Epochs or the "
+                    "images themselves, a list of runs, or a reshaped array."
+                )
             is_first = reset and not parts
             if isinstance(part, pd.DataFrame) and is_first:
                 self._names = list(map(str, part.columns))
@@ -64,7 +71,13 @@ class Layout:
 
     def wrap(self, maps: Matrix) -> Any:
         """Return one map, or several as rows, in the form of the input."""
-        return maps
+        if self._names is None:
+            return maps
+        return (
+            pd.Series(maps, self._names)
+            if maps.ndim == 1
+            else pd.DataFrame(maps, columns=self._names)
+        )
 
     def restore(self, data: Any, X: Matrix, keep_rest: bool) -> Any:
         """Return the data with these samples. What is not a feature is kept, or else left out."""
@@ -92,15 +105,10 @@ class Layout:
 class ImageLayout(Layout):
     """Volumes or surfaces, through a masker. Each 4D image of a list is a run."""
 
-    def __init__(self, data: Any, mask: Any, centre_runs: bool) -> None:
+    def __init__(self, data: Any, mask: Any) -> None:
         super().__init__()
         self._space = space = feature_space(listed(data), mask, None)
         self.masker, self.adjacency, self.cleaning = space.masker, space.adjacency, space.cleaning
-        lengths = self.cleaning.lengths
-        is_masker = hasattr(mask, "inverse_transform")
-        if centre_runs and not is_masker and len(lengths) > 1 and min(lengths) > 1:
-            # The offsets of runs would otherwise be the first components.
-            self.cleaning = replace(self.cleaning, options={"detrend": False})
 
     def read(self, data: Any, owner: BaseEstimator | None = None, reset: bool = False) -> Rows:
         """Return the masked volumes. An array is taken as masked already."""
@@ -120,6 +128,7 @@ class ImageLayout(Layout):
             return super().restore(data, X, keep_rest)
         parts = np.split(X, np.cumsum(Images(listed(data)).lengths)[:-1])
         images = [self.wrap(part[0] if len(part) == 1 else part) for part in parts]
+        images = list(map(with_timing, images, listed(data)))
         return like(data, images, is_collection(data))
 
 

@@ -35,6 +35,7 @@ class TimeLayout(Layout):
     def __init__(self, first: Any, as_trials: bool) -> None:
         super().__init__()
         self.times: NDArray[np.float64] | None = first.times.copy() if as_trials else None
+        self.start = first.times[0]
 
     def read(self, data: Any, owner: BaseEstimator | None = None, reset: bool = False) -> Rows:
         """Return the samples of each recording in turn."""

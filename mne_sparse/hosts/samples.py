@@ -9,7 +9,7 @@ import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator
 
-from .cleaning import report_unusable, standardise
+from .cleaning import check_target_survives, report_unusable, standardise
 from .epochs import loaded
 from .features import Matrix
 from .images import holds_images
@@ -18,6 +18,8 @@ from .messages import logger, name_list, warn
 from .recordings import SENSORS, SOURCES, SensorLayout, SourceLayout
 
 Indices = NDArray[np.intp]
+
+_SHORTEST_RUN = 10
 
 
 @dataclass(frozen=True)
@@ -52,13 +54,16 @@ class Samples:
         return Rows(self.X, [len(self.X)], breaks, None, self.in_epochs)
 
 
-def layout_of(
-    data: Any, mask: Any, *, as_trials: bool = False, centre_runs: bool = False
-) -> Layout:
+def layout_of(data: Any, mask: Any, as_trials: bool) -> Layout:
     """Return the adapter for these data."""
     first = next(iter(listed(data)), None)
+    if type(first).__module__.startswith("mne.") and not isinstance(first, SENSORS + SOURCES):
+        raise TypeError(
+            f"Need Raw, Epochs, Evoked or a source estimate, got {type(first).__name__}. Pass its "
+            "values as an array of samples by features."
+        )
     if not isinstance(first, SENSORS) and holds_images(first):
-        return ImageLayout(data, mask, centre_runs)
+        return ImageLayout(data, mask)
     if mask is not None:
         raise ValueError(f"A mask needs images, but the data are {type(first).__name__}.")
     if isinstance(first, SENSORS):
@@ -80,8 +85,9 @@ class Reader:
     """
 
     def __init__(self, data: Any, mask: Any, y: Any = None, centre_runs: bool = True) -> None:
-        as_trials = y is not None and np.ndim(y) > 0 and len(y) == _count_trials(data)
-        self.layout = layout_of(data, mask, as_trials=as_trials, centre_runs=centre_runs)
+        as_trials = y is not None and np.asarray(y).shape[:1] == (_count_trials(data),)
+        self.layout = layout_of(data, mask, as_trials)
+        self._may_centre = centre_runs and not hasattr(mask, "inverse_transform")
         self._in_runs = False
         self._statistics: tuple[Any, Any] = 0.0, 1.0
 
@@ -96,6 +102,9 @@ class Reader:
             raise ValueError(f"y has {len(y)} values, but the data hold {len(rows.X)} samples.")
         if len(samples.X) < 2:
             raise ValueError(f"The data hold {len(samples.X)} sample(s), and 2 are the least.")
+        if self._may_centre and self.layout.masker is not None and _are_runs(samples, rows, y):
+            # The offsets of runs would otherwise be the first components.
+            self.layout.cleaning = replace(self.layout.cleaning, options={"detrend": False})
         cleaning = self.layout.cleaning
         if cleaning.options or cleaning.standardize or cleaning.high_variance:
             X = self._learn_cleaning(samples, rows.lengths, y)
@@ -194,6 +203,8 @@ class Reader:
             # Groups with one target each are subjects, unless their series are to be filtered.
             runs = runs if cleaning.options else 0 * runs
         found = standardise(samples.X, cleaning, None, runs, values)
+        if y is not None:
+            check_target_survives(cleaning, runs, y)
         self.usable, self._in_runs = found.usable, found.in_runs or cleaning.high_variance
         self._statistics = found.mean[found.usable], found.scale[found.usable]
         if cleaning.standardize:
@@ -256,6 +267,14 @@ def _without_bad(samples: Samples, rows: Rows) -> Samples:
         raise ValueError("Annotations mark the whole recording as bad. Check raw.annotations.")
     logger.info(f"Leaving out {rows.bad.sum()} samples that annotations mark as bad.")
     return samples.take(~rows.bad)
+
+
+def _are_runs(samples: Samples, rows: Rows, y: Any) -> bool:
+    """Tell whether images are several whole runs: 4D images, or long groups of one such."""
+    if len(rows.lengths) > 1:
+        return min(rows.lengths) > 1
+    sizes = np.bincount(samples.stretches)
+    return y is None and len(sizes) > 1 and sizes.min() >= _SHORTEST_RUN
 
 
 def _runs(samples: Samples, lengths: list[int]) -> Indices:

@@ -24,7 +24,7 @@ def serial_dependence(X: NDArray[Any], target: NDArray[Any] | None = None) -> De
     """Measure the mean autocorrelation on part of X.
 
     Sorted classes would look autocorrelated. So what the target explains is left out; or, if
-    there is none, the strongest components.
+    there is none, the strongest components and any mere steps.
     """
     some = X[:, :: max(X.shape[1] // _FEATURES, 1)]
     some = some[: _VALUES // some.shape[1]].astype(float)
@@ -42,11 +42,28 @@ def serial_dependence(X: NDArray[Any], target: NDArray[Any] | None = None) -> De
     n_strong = min(_MOST_SIGNALS, int(_SHARE_OF_SIGNALS * rank))
     courses = (axes.T @ some.T)[::-1][: max(rank, 1)]
     weak = _measure(courses[n_strong:], n_removed + n_strong)
+    if target is None and weak.reach and _only_steps(courses[n_strong:]):
+        return Dependence(0, 1.0)
     if not (weak.reach or (target is not None and n_strong)):
         return weak
     # The strong components hold the slowest part of the noise, which reaches furthest.
     strong = _measure(courses[: max(n_strong, 1)], n_removed)
     return Dependence(max(weak.reach, strong.reach), weak.inflation)
+
+
+def _only_steps(courses: NDArray[np.float64]) -> bool:
+    """Tell whether samples are typically as far from the next as from those after it."""
+    # Logarithms, as a few steps between sorted clusters must not count.
+    logs = np.log(
+        [
+            np.sum((courses[:, lag:] - courses[:, :-lag])[:, : courses.shape[1] - 3] ** 2, axis=0)
+            + np.finfo(float).tiny
+            for lag in (1, 2, 3)
+        ]
+    )
+    growth = logs[1:] - logs[0]
+    errors = growth.std(axis=1) / np.sqrt(growth.shape[1])
+    return bool(np.all(abs(growth.mean(axis=1)) < np.maximum(_NEGLIGIBLE, 3 * errors)))
 
 
 def _measure(courses: NDArray[np.float64], n_removed: int) -> Dependence:

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_is_fitted
 
 from ..decomposition import FactorModel, GeneralizablePCA
+from ..evaluation import CanonicalVariates
 from .figures import finish
 from .images import Row, add_row
 from .signed_maps import draw_map, part_of
@@ -57,6 +58,18 @@ def plot_components(
     return finish(figure, show)
 
 
+def plot_variates(model: CanonicalVariates, *, bg_img: Any = None, show: bool = True) -> Figure:
+    """Draw the weights of the first five canonical variates."""
+    check_is_fitted(model)
+    maps = model.components_[:_N_SHOWN]
+    figure = plt.figure(figsize=(7, 3 * len(maps)))
+    for k, values in enumerate(maps):
+        draw_map(
+            add_row(figure, k, len(maps), f"Variate {k}"), model._reader.layout, values, bg_img
+        )
+    return finish(figure, show)
+
+
 def _verdict(model: FactorModel, k: int) -> str:
     if not isinstance(model, GeneralizablePCA):
         return ""
@@ -66,12 +79,14 @@ def _verdict(model: FactorModel, k: int) -> str:
 def _draw_course(axes: Any, model: FactorModel, k: int) -> None:
     layout, course = model._reader.layout, model.time_courses_[:_MOST_SAMPLES, k]
     rate = layout.sfreq if getattr(layout, "times", None) is None else None
-    times = np.arange(len(course)) / (rate or 1)
-    axes.plot(times, course, linewidth=0.7)
-    if len(breaks := np.flatnonzero(np.diff(model._stretches[: len(course)]))) <= _MOST_BREAKS:
-        for place in breaks:
-            axes.axvline(times[place + 1], color="0.8", linewidth=0.7, zorder=0)
-    axes.set(xlabel="Time (s)" if rate else "Sample", xlim=(0, times[-1]))
+    rows, stretches = (values[: len(course)] for values in model._places)
+    times = layout.start + rows / rate if rate else rows
+    starts = np.flatnonzero(np.diff(stretches)) + 1
+    gaps = np.flatnonzero(np.diff(rows) > 1) + 1
+    axes.plot(np.insert(1.0 * times, gaps, np.nan), np.insert(course, gaps, np.nan), linewidth=0.7)
+    for place in starts if len(starts) <= _MOST_BREAKS else ():
+        axes.axvline(times[place], color="0.8", linewidth=0.7, zorder=0)
+    axes.set(xlabel="Time (s)" if rate else "Sample", xlim=times[[0, -1]])
 
 
 def _draw_variances(row: Row, model: GeneralizablePCA) -> None:

@@ -9,6 +9,7 @@ coordinates of a centred sample x:
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -51,6 +52,44 @@ class PrincipalLaw:
         """Count the mean, the axes with their variances, and s2."""
         orders = np.minimum(orders, self.dimension - 1)
         return self.dimension * (orders + 1) - orders * (orders - 1) / 2 + 1
+
+
+@dataclass(frozen=True)
+class PrincipalModel:
+    """Probabilistic PCA of one order. ``span`` is a subspace that all samples keep to, if any."""
+
+    mean: Array
+    axes: Array
+    law: PrincipalLaw
+    span: Array | None
+
+    @classmethod
+    def of(cls, spectrum: Spectrum, count: int) -> "PrincipalModel":
+        """Return the model of highest likelihood."""
+        is_confined = spectrum.dimension == spectrum.rank < spectrum.n_features
+        span = spectrum.axes() if is_confined else None
+        return cls(spectrum.mean, spectrum.axes(count), PrincipalLaw.of(spectrum), span)
+
+    @property
+    def sizes(self) -> Array:
+        """The standard deviation along each axis."""
+        return np.sqrt(self.law.variances[: len(self.axes)])
+
+    def white(self, X: Array) -> Array:
+        """Return the samples' coordinates, each over its standard deviation."""
+        return (X - self.mean) @ (self.axes.T / self.sizes)
+
+    def log_likelihoods(self, X: Array) -> Array:
+        """Return each sample's log p."""
+        centred = X - self.mean
+        inside = centred if self.span is None else centred @ self.span.T
+        squares, totals = (centred @ self.axes.T) ** 2, np.einsum("ij,ij->i", inside, inside)
+        return self.law.log_likelihood(squares, totals, np.array([len(self.axes)]))[:, 0]
+
+
+def bic_penalty(n_parameters: Any, n_samples: float) -> Any:
+    """Return what BIC adds to the negative log-likelihood of a sample."""
+    return n_parameters * np.log(n_samples) / (2 * n_samples)
 
 
 def held_out_likelihood(spectrum: Spectrum, X: Array, orders: Indices) -> Array:
