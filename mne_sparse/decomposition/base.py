@@ -65,17 +65,9 @@ class FactorModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, MaskedEstim
         self : FactorModel
             The fitted estimator.
         """
-        self._forget()
-        tags = self.__sklearn_tags__()
-        target = np.asarray(y) if tags.target_tags.required and y is not None else None
         with log_level(self.verbose):
-            self._reader = Reader(X, self.mask, y, not tags.input_tags.positive_only)
-            samples = self._reader.learn(X, groups, self, target)
-            scores = self._learn(samples, None if target is None else target[samples.rows])
-        self.n_features_in_, self.masker_ = self._reader.n_features, self._reader.layout.masker
-        self.components_, self.mean_ = map(self._reader.full, (self._patterns, self._mean))
-        self.time_courses_, self._places = scores / self._sizes, (samples.rows, samples.stretches)
-        self.n_components_ = self._n_features_out = len(self._patterns)
+            samples, target = self._read_first(X, y, groups)
+            self._keep(samples, self._learn(samples, target))
         return self
 
     def fit_transform(
@@ -130,7 +122,7 @@ class FactorModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, MaskedEstim
     def maps_(self) -> Any:
         """The maps in the form and the units of the data."""
         check_is_fitted(self)
-        return self._reader.wrap((self._patterns.T * self._sizes).T, in_units=True)
+        return self._as_maps(self._patterns)
 
     @property
     def components_img_(self) -> Any:
@@ -147,6 +139,24 @@ class FactorModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, MaskedEstim
         tags = super().__sklearn_tags__()
         tags.transformer_tags.preserves_dtype = ["float64"]
         return tags
+
+    def _read_first(self, X: Any, y: Any, groups: ArrayLike | None) -> tuple[Samples, Any]:
+        self._forget()
+        tags = self.__sklearn_tags__()
+        target = np.asarray(y) if tags.target_tags.required and y is not None else None
+        self._reader = Reader(X, self.mask, y, not tags.input_tags.positive_only)
+        samples = self._reader.learn(X, groups, self, target)
+        return samples, None if target is None else target[samples.rows]
+
+    def _keep(self, samples: Samples, scores: Array) -> None:
+        self.n_features_in_, self.masker_ = self._reader.n_features, self._reader.layout.masker
+        self.components_, self.mean_ = map(self._reader.full, (self._patterns, self._mean))
+        scores /= self._sizes
+        self.time_courses_, self._places = scores, (samples.rows, samples.stretches)
+        self.n_components_ = self._n_features_out = len(self._patterns)
+
+    def _as_maps(self, patterns: Array) -> Any:
+        return self._reader.wrap((patterns.T * self._sizes).T, in_units=True)
 
     def _learn(self, samples: Samples, y: Any) -> Array:
         """Set ``_mean`` and ``_patterns``, and return the scores."""

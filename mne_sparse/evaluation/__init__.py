@@ -13,14 +13,17 @@ from .measures import (
 )
 from .order import OrderSelection, select_order
 from .reproducibility import Npairs, npairs
+from .restarts import ComponentConsensus, consensus_components
 
 __all__ = [
     "CanonicalVariates",
+    "ComponentConsensus",
     "LearningCurves",
     "Npairs",
     "OrderSelection",
     "RocCurves",
     "consensus",
+    "consensus_components",
     "critical_sample_size",
     "expected_overlap",
     "generative_log_loss",

@@ -135,11 +135,9 @@ class Search:
         return np.arange(1, max(min(HIGHEST_ORDER, highest, fewest // 2), 1) + 1)
 
     def _principal_orders(self, spectra: list[Spectrum]) -> Indices:
-        highest = min(spectrum.most_components for spectrum in spectra)
         if self.orders is None:
-            # Near the number of samples no noise is left, and the likelihood has no bound.
-            highest = min(highest, min(spectrum.n_samples for spectrum in spectra) // 2)
-        return allowed_orders(self.orders, highest)
+            return min((spectrum.sound_orders for spectrum in spectra), key=len)
+        return allowed_orders(self.orders, min(spectrum.most_components for spectrum in spectra))
 
     def _in_folds(self, loss: Callable[[Any, Indices], float], name: str) -> Curve:
         def curve(split: Split) -> Array:
@@ -151,7 +149,9 @@ class Search:
         return Curve(orders, held_out, training, name)
 
     def _curve(self, rows: Indices, orders: Indices, measure: Callable[[Any], Any]) -> Array:
-        models = progress("Orders", self.data.each_order(rows, self.name, orders), len(orders))
+        models = progress(
+            "Orders", self.data.each_order(rows, self.name, orders, not self.splits), len(orders)
+        )
         found = {order: measure(model) for order, model in models}
         return np.array([found[order] for order in orders])
 

@@ -107,10 +107,14 @@ class Dataset:
         model.fit(*self.part(rows), **self.fit_options(rows))
         return model
 
-    def each_order(self, rows: Indices, name: str, orders: Indices) -> Iterator[tuple[int, Any]]:
+    def each_order(
+        self, rows: Indices, name: str, orders: Indices, for_bic: bool
+    ) -> Iterator[tuple[int, Any]]:
         """Yield each order with its fitted model, which may be changed into the next."""
         if name == "n_components" and hasattr(self.estimator, "_sweep"):
-            return self.model()._sweep(self.part(rows)[0], orders, **self.fit_options(rows))
+            return self.model()._sweep(
+                self.part(rows)[0], orders, for_bic, **self.fit_options(rows)
+            )
         return ((order, self.fit(rows, **{name: order})) for order in orders.tolist())
 
     def fit_options(self, rows: Indices) -> dict[str, Indices]:
@@ -148,6 +152,8 @@ class Dataset:
             step.set_params(mask=self.reader.wrap(np.ones(len(usable))))
         elif isinstance(step, MaskedEstimator):
             step.set_params(mask=None)
+            if getattr(step, "mode", None) == "auto":
+                step.set_params(mode=step._resolved_mode(layout))
             if hasattr(step, "adjacency"):
                 graph = layout.adjacency if step.adjacency is None else step.adjacency
                 if graph is not None:

@@ -92,11 +92,18 @@ def whole_image(data: Any, kept: NDArray[np.bool_], who: str) -> Any:
     return to_image(values)
 
 
-def with_timing(image: Any, source: Any) -> Any:
-    """Give a new 4D volume the repetition time of the one that it was made from."""
-    if isinstance(old := _opened(source), nib.Nifti1Pair) and old.ndim == image.ndim == 4:
-        image.header.set_zooms((*image.header.get_zooms()[:3], old.header.get_zooms()[3]))
-        image.header.set_xyzt_units(*old.header.get_xyzt_units())
+def timing(source: Any) -> tuple[float, tuple[str, str]] | None:
+    """Return the repetition time and the units of a 4D volume."""
+    if isinstance(image := _opened(source), nib.Nifti1Pair) and image.ndim == 4:
+        return image.header.get_zooms()[3], image.header.get_xyzt_units()
+    return None
+
+
+def with_timing(image: Any, found: tuple[float, tuple[str, str]] | None) -> Any:
+    """Give a new 4D volume the :func:`timing` of the one that it was made from."""
+    if found is not None and image.ndim == 4:
+        image.header.set_zooms((*image.header.get_zooms()[:3], found[0]))
+        image.header.set_xyzt_units(*found[1])
     return image
 
 

@@ -12,7 +12,7 @@ from sklearn.base import BaseEstimator
 
 from .cleaning import Cleaning
 from .features import ArraySpace, Matrix, feature_space
-from .images import Images, holds_images, with_timing
+from .images import Images, holds_images, timing, with_timing
 from .subjects import column_order, lists_sessions
 
 
@@ -89,9 +89,18 @@ class Layout:
         """Return a time course for each name, from (samples, names)."""
         return pd.DataFrame(values, columns=names)
 
+    def movie(self, frames: Matrix) -> Any:
+        """Return maps that are one sample apart."""
+        return self.wrap(frames)
+
+    def label(self, feature: int) -> int | str:
+        """Return a feature's name, or else its number."""
+        return feature if self._names is None else self._names[feature]
+
     def name(self, feature: int) -> str:
         """Return what a message calls a feature."""
-        return f"feature {feature}" if self._names is None else repr(self._names[feature])
+        label = self.label(feature)
+        return label if isinstance(label, str) else f"feature {label}"
 
     def _table(self, part: Any, X: Matrix) -> Any:
         if not isinstance(part, pd.DataFrame):
@@ -108,6 +117,7 @@ class ImageLayout(Layout):
     def __init__(self, data: Any, mask: Any) -> None:
         super().__init__()
         self._space = space = feature_space(listed(data), mask, None)
+        self._timing = timing(listed(data)[0])
         self.masker, self.adjacency, self.cleaning = space.masker, space.adjacency, space.cleaning
 
     def read(self, data: Any, owner: BaseEstimator | None = None, reset: bool = False) -> Rows:
@@ -122,13 +132,21 @@ class ImageLayout(Layout):
         """Return an image, with a volume for each map if there are several."""
         return self._space.wrap(maps)
 
+    def movie(self, frames: Matrix) -> Any:
+        """Return an image with the repetition time of the data."""
+        return with_timing(self.wrap(frames), self._timing)
+
+    def label(self, feature: int) -> int | str:
+        """Return a region's name if the masker has one, or else the number."""
+        return getattr(self.masker, "region_names_", {}).get(feature, feature)
+
     def restore(self, data: Any, X: Matrix, keep_rest: bool) -> Any:
         """Return an image for each that was given, zero outside the mask."""
         if not holds_images(listed(data)):
             return super().restore(data, X, keep_rest)
         parts = np.split(X, np.cumsum(Images(listed(data)).lengths)[:-1])
         images = [self.wrap(part[0] if len(part) == 1 else part) for part in parts]
-        images = list(map(with_timing, images, listed(data)))
+        images = list(map(with_timing, images, map(timing, listed(data))))
         return like(data, images, is_collection(data))
 
 

@@ -67,6 +67,10 @@ class TimeLayout(Layout):
         made = [self._make(one.reshape(shape), tmin, self.sfreq) for one in np.atleast_2d(maps)]
         return made if maps.ndim == 2 else made[0]
 
+    def movie(self, frames: Matrix) -> Any:
+        """Return one object whose times are the lags."""
+        return self._make(frames.T, 0.0, self.sfreq) if self.times is None else self.wrap(frames)
+
     def restore(self, data: Any, X: Matrix, keep_rest: bool) -> Any:
         """Return copies that hold these samples."""
         pairs = self._split(data, X)
@@ -121,7 +125,7 @@ class SensorLayout(TimeLayout):
         #: The channels that a model uses, which must be good in later data.
         self.needed: list[str] = []
 
-    def name(self, feature: int) -> str:
+    def label(self, feature: int) -> str:
         """Return the channel's name."""
         return self.info.ch_names[feature // (1 if self.times is None else len(self.times))]
 

@@ -33,7 +33,7 @@ def match_components(first: ArrayLike, second: ArrayLike) -> Matching:
     matching : Matching
         The pairs, in the order of ``first``.
     """
-    a, b = _unit_rows(first), _unit_rows(second)
+    a, b = unit_rows(first), unit_rows(second)
     if a.shape[1] != b.shape[1]:
         raise ValueError(f"The components have {a.shape[1]} and {b.shape[1]} features.")
     return pair_up(a @ b.T)
@@ -45,7 +45,8 @@ def pair_up(correlations: NDArray[np.float64]) -> Matching:
     return Matching(rows, columns, correlations[rows, columns])
 
 
-def _unit_rows(components: ArrayLike) -> NDArray[np.float64]:
+def unit_rows(components: ArrayLike) -> NDArray[np.float64]:
+    """Return rows whose products are correlations."""
     rows = np.array(components, float, ndmin=2)
     rows -= rows.mean(axis=1, keepdims=True)
     return rows / np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), np.finfo(float).tiny)

@@ -4,6 +4,7 @@ from .blocks import BlockSimulation, simulate_blocks
 from .evoked import Simulation, TrialSimulation, simulate_epochs, simulate_evoked
 from .experiments import simulate_auditory, simulate_visual
 from .factors import FactorSimulation, simulate_factors
+from .mixtures import MixtureSimulation, amari_index, simulate_mixture
 from .networks import NetworkSimulation, simulate_networks
 from .patches import PatchSimulation, PrecisionRecall, mutual_incoherence, simulate_patches
 from .population import Population, simulate_population
@@ -20,6 +21,7 @@ from .template import make_forward, make_info, make_subject
 __all__ = [
     "BlockSimulation",
     "FactorSimulation",
+    "MixtureSimulation",
     "NetworkSimulation",
     "PatchSimulation",
     "Population",
@@ -27,6 +29,7 @@ __all__ = [
     "Simulation",
     "Source",
     "TrialSimulation",
+    "amari_index",
     "detection_f1",
     "localisation_error",
     "make_forward",
@@ -39,6 +42,7 @@ __all__ = [
     "simulate_epochs",
     "simulate_evoked",
     "simulate_factors",
+    "simulate_mixture",
     "simulate_networks",
     "simulate_patches",
     "simulate_population",

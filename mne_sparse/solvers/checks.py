@@ -76,6 +76,16 @@ def warn_series_moving() -> None:
     _warn("A subject's time series were still changing. Fit the atlas with a higher mu.")
 
 
+def warn_unsettled(n_moving: int, n_samples: int) -> None:
+    """Say that the mean field of some samples had not settled."""
+    _warn(f"The sources of {n_moving} of {n_samples} samples were still moving. Use fewer sources.")
+
+
+def warn_unfinished(what: str, max_iter: int) -> None:
+    """Say that an iteration with no duality gap ran out of steps."""
+    _warn(f"{what} had not converged after {max_iter} steps. Raise max_iter, or use fewer sources.")
+
+
 def _warn(message: str) -> None:
     # Importing scikit-learn takes longer than a fit.
     from sklearn.exceptions import ConvergenceWarning

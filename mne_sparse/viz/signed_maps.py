@@ -24,9 +24,9 @@ def part_of(row: Row, left: float, width: float) -> Row:
     )
 
 
-def draw_map(row: Row, layout: Layout, values: Array, bg_img: Any = None) -> None:
+def draw_map(row: Row, layout: Layout, values: Array, bg_img: Any = None, top: float = 0) -> None:
     """Draw cuts, a surface, topographies, or else the value of each feature."""
-    top = float(abs(values).max()) or 1.0
+    top = top or float(abs(values).max()) or 1.0
     scale = {"cmap": _COLOURS, "vmin": -top, "vmax": top}
     if (times := getattr(layout, "times", None)) is not None:
         axes, rows = row((0.13, 0.22, 0.74, 0.6)), values.reshape(-1, len(times))
@@ -46,7 +46,7 @@ def draw_map(row: Row, layout: Layout, values: Array, bg_img: Any = None) -> Non
     else:
         axes = row((0.13, 0.25, 0.82, 0.55))
         axes.vlines(np.arange(len(values)), 0, values, color=plt.get_cmap(_COLOURS)(0.1))
-        axes.set(xlabel="Feature")
+        axes.set(xlabel="Feature", ylim=(-1.05 * top, 1.05 * top))
         return
     bar = row((0.9, 0.2, 0.015, 0.55))
     bar.figure.colorbar(ScalarMappable(Normalize(-top, top), _COLOURS), bar)

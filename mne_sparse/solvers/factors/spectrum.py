@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..penalties import Array
+from ..penalties import Array, Indices
 
 # Eigenvalues this far below the largest are the rounding of single-precision data.
 _NULL_LEVEL = 1e-12
@@ -60,6 +60,11 @@ class Spectrum:
     def most_components(self) -> int:
         """The highest order that leaves a variance for any direction that new samples can take."""
         return self.rank - (self.dimension > self.rank)
+
+    @property
+    def sound_orders(self) -> Indices:
+        """The orders to search. Near the number of samples, the likelihood has no bound."""
+        return np.arange(1, max(min(self.most_components, self.n_samples // 2), 1) + 1)
 
     def scores(self, count: int | None = None) -> Array:
         """Return the projections of the samples on the first axes, U diag(s)."""
