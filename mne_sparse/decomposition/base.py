@@ -107,7 +107,9 @@ class FactorModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, MaskedEstim
     def remove(self, X: Any, components: ArrayLike, *, groups: ArrayLike | None = None) -> Any:
         """Return a copy of the data without these components. Other channels are kept."""
         samples = self._read(X, groups)
-        rest = samples.X - self._contribution(samples, self._chosen(components))
+        rest = self._reader.whole(X, samples, groups, self) - self._contribution(
+            samples, self._chosen(components)
+        )
         return self._reader.restore(X, rest, True, self)
 
     def score_samples(self, X: Any, *, groups: ArrayLike | None = None) -> Array:

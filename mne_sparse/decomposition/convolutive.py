@@ -9,6 +9,7 @@ from sklearn.utils.validation import check_array, check_is_fitted
 from ..hosts.messages import warn
 from ..hosts.samples import Samples
 from ..solvers.checks import as_count, is_auto
+from ..solvers.independent.bandwidth import passband
 from ..solvers.independent.convolutive import (
     MOST_LAGS,
     MOST_SOURCES,
@@ -30,8 +31,8 @@ class ConvolutiveICA(IndependentComponents):
     Parameters
     ----------
     n_components : int | "auto"
-        The number of sources. ``"auto"`` counts by BIC, up to 8, those whose unpredictable part has
-        heavy tails.
+        The number of sources. ``"auto"`` counts, up to 8, those whose unpredictable part stands
+        far above the noise or, by BIC, has heavy tails.
     n_lags : int | "auto"
         The longest delay, in samples. ``"auto"`` has the best BIC, up to 10.
     n_source_lags : int | "auto"
@@ -79,6 +80,8 @@ class ConvolutiveICA(IndependentComponents):
         each, or an array of (lags, features).
         """
         check_is_fitted(self)
+        if np.ndim(component):
+            raise ValueError(f"A movie is of one component, got {component!r}.")
         (chosen,) = self._chosen(component)
         frames = self._reader.full(self._delayed[:, chosen] * self._reader.scale)
         return self._reader.layout.movie(frames)
@@ -98,8 +101,20 @@ class ConvolutiveICA(IndependentComponents):
             raise ValueError(
                 f'n_lags and n_source_lags must be "auto" or whole samples, got {lags}.'
             )
+        self._refuse_low_passed(mixture)
         options = Options(lags[0], lags[1], self.tol, self.max_iter)
         return fit_convolutive(mixture, count, options, self._rng())
+
+    def _refuse_low_passed(self, mixture: Mixture) -> None:
+        share = passband(mixture.white(1), mixture.stretches)
+        if share < 1:
+            rate = self._reader.layout.sfreq
+            slower = f"{share * rate:.0f} Hz" if rate else f"{share:.0%} of their rate"
+            raise ValueError(
+                f"The data are low-passed at about {share:.0%} of their band. That makes the "
+                f"sources' innovations normal, and delays cannot be found. Resample to {slower}, "
+                "or use the data without the low-pass."
+            )
 
     def _search(self, mixture: Mixture) -> Convolutive:
         fit = self._separate(mixture, None, None)

@@ -8,6 +8,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_is_fitted
 
+from ..hosts.messages import warn
 from ..hosts.samples import Samples
 from ..resampling.dependence import serial_dependence
 from ..solvers.checks import as_count, as_number, check_order, is_auto, warn_unfinished
@@ -20,6 +21,7 @@ from .base import FactorModel, peak_signs
 _MODES = "auto", "temporal", "spatial"
 # The search for the number of sources gives up after this many worse ones in a row.
 _PATIENCE = 2
+_UNITS_APART = np.log(1000)
 
 
 class IndependentComponents(FactorModel):
@@ -64,6 +66,9 @@ class IndependentComponents(FactorModel):
     def _highest(self, mixture: Mixture) -> int:
         return mixture.spectrum.most_components
 
+    def _highest_tried(self, mixture: Mixture) -> int:
+        return self._highest(mixture)
+
     def _learn(self, samples: Samples, y: None) -> Array:
         volumes, mixture = self._prepare(samples)
         if not is_auto(self.n_components):
@@ -102,6 +107,11 @@ class IndependentComponents(FactorModel):
             )
         self.mode_ = self._resolved_mode(self._reader.layout)
         X, is_spatial = samples.X, self.mode_ == "spatial"
+        if (
+            self._reader.layout.masker is None
+            and np.ptp(np.log(X.std(axis=0) + 1e-300)) > _UNITS_APART
+        ):
+            warn("Some features are 1,000 times larger than others, which hides those. Scale them.")
         count = max(len(X) / serial_dependence(X).inflation, 2)
         volumes = Mixture(
             Spectrum(X), samples.stretches, count, self._models_time and not is_spatial
@@ -126,7 +136,7 @@ class IndependentComponents(FactorModel):
 
     def _search(self, mixture: Mixture) -> Any:
         """Climb BIC in both directions from the order that normal sources would have."""
-        start, highest = mixture.normal_order(), self._highest(mixture)
+        start = min(mixture.normal_order(), highest := self._highest_tried(mixture))
         fits = {start: self._separate(mixture, allowed_orders(np.array([start]), highest)[0], None)}
 
         def loss(count: int) -> float:
@@ -140,11 +150,10 @@ class IndependentComponents(FactorModel):
                 count += step
                 best = min(best, count, key=loss)
         # Passing the number back as n_components must give the same fit.
-        return (
-            fits[start]
-            if (best := min(fits, key=loss)) == start
-            else self._separate(mixture, best, None)
-        )
+        best = min(fits, key=loss)
+        if best == highest < mixture.spectrum.most_components:
+            warn(f"The data hold at least {best} sources, the most tried. Set n_components.")
+        return fits[start] if best == start else self._separate(mixture, best, None)
 
     def _rate(self, volumes: Mixture, fit: Any) -> None:
         """Set the likelihood and BIC, and report a solver that did not finish."""

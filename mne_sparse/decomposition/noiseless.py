@@ -84,6 +84,8 @@ class InfomaxICA(LinearSources):
         if near is not None:
             start = near.found.resized(count)
             tol = max(tol, _SHARE_OF_ERROR / np.sqrt(len(mixture.stretches)))
+        if self.extended not in ("auto", True, False):
+            raise ValueError(f'extended must be "auto", True or False, got {self.extended!r}.')
         extended = self.mode_ == "temporal" if is_auto(self.extended) else bool(self.extended)
         return Infomax.fit(mixture, count, start, extended, tol, self.max_iter)
 

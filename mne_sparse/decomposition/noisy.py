@@ -17,11 +17,18 @@ class NoisySources(IndependentComponents):
     noise: str
     tol: float
     max_iter: int
+    _most_tried = 12
 
     def _highest(self, mixture: Mixture) -> int:
         most = mixture.spectrum.most_components
         # Only with no direction left for the noise alone is there any need for more.
         return 2 * most + 2 if most == mixture.spectrum.dimension else most
+
+    def _highest_tried(self, mixture: Mixture) -> int:
+        # Past the channels, only the likelihood of binary sources tells their number.
+        is_binary = getattr(self, "prior", None) == "binary"
+        most = self._highest(mixture) if is_binary else mixture.spectrum.most_components
+        return min(most, self._most_tried)
 
     def _options(self, prior: str, positive: bool, responds: bool) -> Options:
         if self.noise not in _NOISES:
@@ -42,7 +49,8 @@ class MeanFieldICA(NoisySources):
     Parameters
     ----------
     n_components : int | "auto"
-        The number of sources, up to two more than twice the channels. ``"auto"`` has the best BIC.
+        The number of sources, up to two more than twice the channels. ``"auto"`` has the best BIC,
+        up to 12, and passes the channels only for binary sources.
     prior : "laplace" | "exponential" | "binary" | "gaussian"
         Sparse sources; positive ones; ones that are 0 or 1, each with its own rate, so that a
         score is a probability; or normal ones, which is factor analysis and finds no rotation.
@@ -112,7 +120,7 @@ class IndependentFactorAnalysis(NoisySources):
     Parameters
     ----------
     n_components : int | "auto"
-        As in :class:`MeanFieldICA`.
+        As in :class:`MeanFieldICA`, but ``"auto"`` tries up to 6.
     n_gaussians : int
         The number in each source.
     noise, mode, mask, tol, max_iter, random_state, verbose
@@ -127,6 +135,8 @@ class IndependentFactorAnalysis(NoisySources):
     exact_ : bool
         Whether all joint states were summed.
     """
+
+    _most_tried = 6
 
     def __init__(
         self,

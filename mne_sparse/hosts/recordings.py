@@ -205,7 +205,8 @@ def _mark_annotated(raw: mne.io.BaseRaw, bad: NDArray[np.bool_]) -> NDArray[np.i
     for name, start, stop in zip(names, starts, stops, strict=True):
         if name.startswith("bad"):
             bad[max(start, 0) : stop] = True
-    joins = starts[np.array([name.startswith(_JOINS) for name in names], bool)]
+    is_join = np.array([name.startswith(_JOINS) for name in names], bool)
+    joins = np.r_[starts[is_join], np.flatnonzero(np.diff(bad)) + 1]
     return joins[(joins >= 0) & (joins < len(bad))]
 
 

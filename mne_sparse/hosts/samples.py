@@ -81,14 +81,14 @@ class Reader:
     y : array-like | None
         A target. If it has an entry for each trial of M/EEG, those are the samples.
     centre_runs : bool
-        Whether runs of images lose their means, unless a masker says how to clean them.
+        Whether runs of images or arrays lose their means, unless a masker says how to clean them.
     """
 
     def __init__(self, data: Any, mask: Any, y: Any = None, centre_runs: bool = True) -> None:
         as_trials = y is not None and np.asarray(y).shape[:1] == (_count_trials(data),)
         self.layout = layout_of(data, mask, as_trials)
         self._may_centre = centre_runs and not hasattr(mask, "inverse_transform")
-        self._in_runs = False
+        self._in_runs = self._centres = False
         self._statistics: tuple[Any, Any] = 0.0, 1.0
 
     def learn(
@@ -102,15 +102,16 @@ class Reader:
             raise ValueError(f"y has {len(y)} values, but the data hold {len(rows.X)} samples.")
         if len(samples.X) < 2:
             raise ValueError(f"The data hold {len(samples.X)} sample(s), and 2 are the least.")
-        if self._may_centre and self.layout.masker is not None and _are_runs(samples, rows, y):
-            # The offsets of runs would otherwise be the first components.
-            self.layout.cleaning = replace(self.layout.cleaning, options={"detrend": False})
         cleaning = self.layout.cleaning
         if cleaning.options or cleaning.standardize or cleaning.high_variance:
             X = self._learn_cleaning(samples, rows.lengths, y)
         else:
             self.usable = self._find_usable(samples)
             X = self._picked(samples.X)
+            # The offsets of runs would otherwise be the first components.
+            self._centres = self._may_centre and _are_runs(self.layout, samples, rows, y)
+            if self._centres:
+                X = X - _run_means(X, _runs(samples, rows.lengths))
         self.scale = _type_scales(X, self.layout.types, self.usable)
         if isinstance(self.layout, SensorLayout):
             self.layout.needed = [self.layout.name(feature) for feature in self.usable]
@@ -124,6 +125,7 @@ class Reader:
         *,
         with_bad: bool = True,
         is_selection: bool = False,
+        with_offsets: bool = False,
     ) -> Samples:
         """Read new data. ``is_selection`` says that an image may hold chosen volumes, not a run."""
         rows = self.layout.read(data, owner)
@@ -132,17 +134,24 @@ class Reader:
         X = self._picked(samples.X)
         if not np.isfinite(X.sum()):
             self._refuse_missing(X, samples.rows, self.usable)
-        if self._in_runs:
-            if groups is None and (min(rows.lengths) == 1 or is_selection):
-                raise ValueError(
-                    "The training runs were each cleaned, which needs whole runs here too. Pass "
-                    "those, with groups. For chosen volumes, clean each run first with "
-                    "nilearn.image.clean_img, and fit without the masker's temporal steps."
-                )
+        is_part = groups is None and (min(rows.lengths) == 1 or is_selection)
+        if is_part and (self._in_runs or self._centres):
+            raise ValueError(
+                "The training runs were each centred or cleaned, which needs whole runs here too. "
+                "Pass those, with groups. For chosen samples, clean each run first, as with "
+                "nilearn.image.clean_img, and fit on them as one, with no temporal steps."
+            )
+        if self._centres and not with_offsets:
+            X = X - _run_means(X, _runs(samples, rows.lengths))
+        elif self._in_runs:
             X = self._clean_runs(replace(samples, X=X), rows.lengths)
         elif self.layout.cleaning.standardize:
             X = (X - self._statistics[0]) / self._statistics[1]
         return replace(samples, X=self._scaled(X))
+
+    def whole(self, data: Any, samples: Samples, groups: Any, owner: BaseEstimator) -> Matrix:
+        """Return these samples of the data with any offsets that were taken from their runs."""
+        return self.read(data, groups, owner, with_offsets=True).X if self._centres else samples.X
 
     def full(self, maps: Matrix) -> Matrix:
         """Return maps of the usable features on all features, with zeros for the rest."""
@@ -269,12 +278,22 @@ def _without_bad(samples: Samples, rows: Rows) -> Samples:
     return samples.take(~rows.bad)
 
 
-def _are_runs(samples: Samples, rows: Rows, y: Any) -> bool:
-    """Tell whether images are several whole runs: 4D images, or long groups of one such."""
+def _are_runs(layout: Layout, samples: Samples, rows: Rows, y: Any) -> bool:
+    """Tell whether these are runs: several 4D images or arrays, or long groups of an image."""
+    runs = _runs(samples, rows.lengths)
+    if layout.sfreq is not None or not runs.any():
+        return False
     if len(rows.lengths) > 1:
-        return min(rows.lengths) > 1
-    sizes = np.bincount(samples.stretches)
-    return y is None and len(sizes) > 1 and sizes.min() >= _SHORTEST_RUN
+        # If the target differs only between the runs, their means are the signal.
+        varies = y is None or pd.DataFrame(y).groupby(runs).nunique().max(axis=None) > 1
+        return bool(varies and min(rows.lengths) > 1)
+    is_long = np.bincount(samples.stretches).min() >= _SHORTEST_RUN
+    return bool(y is None and layout.masker is not None and is_long)
+
+
+def _run_means(X: Matrix, runs: Indices) -> Matrix:
+    means = [X[runs == run].mean(axis=0, dtype=float) for run in range(runs.max() + 1)]
+    return np.array(means, X.dtype)[runs]
 
 
 def _runs(samples: Samples, lengths: list[int]) -> Indices:

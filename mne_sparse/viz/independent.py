@@ -45,8 +45,8 @@ def plot_movies(
             figure.text(0.26 * column + 0.12, height, f"Source {k}, lag {lag}", ha="center")
         axes = row((0.84, 0.25, 0.15, 0.6))
         axes.bar(np.arange(len(sizes)), sizes / sizes.max())
-        axes.set(xlabel="Lag (samples)", ylabel="Strength")
-        axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+        axes.set(xlabel="Lag (samples)", ylabel="Strength", xlim=(-1, max(len(sizes), 3)))
+        axes.xaxis.set_major_locator(MaxNLocator(4, integer=True))
     return finish(figure, show)
 
 

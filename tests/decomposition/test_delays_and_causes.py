@@ -8,7 +8,7 @@ import pytest
 import mne_sparse
 from benchmarks import accuracy_ica as validation
 from mne_sparse.decomposition import CausalICA, ConvolutiveICA, InfomaxICA, asymmetry_test
-from mne_sparse.simulation import simulate_mixture
+from mne_sparse.simulation import amari_index, simulate_mixture
 
 
 @pytest.fixture(scope="module")
@@ -42,6 +42,24 @@ def test_the_movie_of_images_has_their_repetition_time(echo):
     movie = ConvolutiveICA(1, n_lags=3, mask=mask).fit(img).movie(0)
     np.testing.assert_allclose(movie.get_fdata().reshape(24, 4).T, echo[1], atol=0.1)
     assert movie.header.get_zooms()[3] == 2
+
+
+def test_no_lag_leaves_a_bad_span(echo):
+    raw = mne.io.RawArray(echo[0].T, mne.create_info(24, 50.0, "eeg"), copy="both")
+    model = ConvolutiveICA(1, n_lags=3).fit(raw.set_annotations(mne.Annotations(10, 2, "BAD")))
+    expected = model.remove(raw, 0).get_data(start=600)
+    raw[:, 500:600] = 1e3
+    np.testing.assert_array_equal(model.remove(raw, 0).get_data(start=600), expected)
+
+
+def test_low_passed_data_are_refused_until_they_are_resampled():
+    made = simulate_mixture(20_000, 8, noise=0.2)
+    raw = mne.io.RawArray(made.X.T, mne.create_info(8, 250.0, "eeg")).filter(None, 60)
+    with pytest.raises(ValueError, match=r"Resample to 1[23]\d Hz"):
+        ConvolutiveICA().fit(raw)
+    model = ConvolutiveICA().fit(raw.resample(125))
+    assert (model.n_components_, model.n_lags_) == (3, 0)
+    assert amari_index(model.components_, made.filters[0]) < 0.06
 
 
 def test_filters_stay_stable_when_the_truth_is_not():
@@ -105,3 +123,7 @@ def test_what_breaks_the_causal_model_is_reported():
         CausalICA().fit(rng.laplace(size=(5000, 2)) @ np.linalg.inv([[1, -0.6], [0.5, 1]]))
     with pytest.raises(ValueError, match="rank of 3"):
         CausalICA().fit(simulate_mixture(500, 4, noise=0).X)
+
+
+def test_strong_sources_are_counted_even_if_they_are_normal():
+    assert ConvolutiveICA().fit(simulate_mixture(2000, 8, ["gaussian"] * 3).X).n_components_ == 3

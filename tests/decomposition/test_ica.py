@@ -93,6 +93,13 @@ def test_autocorrelated_noise_is_not_taken_for_sources():
         assert kind().fit(made.X + 0.3 * slow.sources).n_components_ == 3
 
 
+def test_mixed_units_and_a_search_cut_short_are_reported(made):
+    with pytest.warns(RuntimeWarning, match="Scale them"):
+        InfomaxICA().fit(made.X[:, :3] * [1, 1e3, 1e-3])
+    with pytest.warns(RuntimeWarning, match="at least 12 sources"):
+        MeanFieldICA(tol=0.01).fit(simulate_mixture(1000, 20, ["laplace"] * 14).X)
+
+
 def test_the_chosen_numbers_reproduce_the_fit(made):
     for model in (InfomaxICA().fit(made.X[:, :3]), MolgedeySchusterICA().fit(made.X[:, :3])):
         again = clone(model).set_params(n_components=model.n_components_).fit(made.X[:, :3])

@@ -150,6 +150,13 @@ def test_runs_lose_their_offsets_unless_the_model_needs_them(blocks):
     assert parts.back_project(blocks.imgs, 0)[0].get_fdata().mean() == pytest.approx(100, abs=1)
 
 
+def test_runs_of_arrays_lose_their_offsets_and_get_them_back(made):
+    runs = [run + 50 * k for k, run in enumerate(np.split(made.X, 4))]
+    model = GeneralizablePCA().fit(runs)
+    assert model.n_components_ == 3
+    np.testing.assert_allclose(model.remove(runs, 0)[2] + model.back_project(runs[2], 0), runs[2])
+
+
 def test_a_maskers_steps_apply_to_each_run(blocks):
     masker = NiftiMasker(blocks.mask_img, detrend=True, standardize="zscore_sample")
     plain = GeneralizablePCA(3).fit([masker.fit_transform(img) for img in blocks.imgs])

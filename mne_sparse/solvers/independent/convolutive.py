@@ -26,6 +26,8 @@ _SAMPLES_PER_WEIGHT, _SAMPLES_PER_LAG, _SCREENING = 5, 4, 10
 _START_TOL, _START_ITER = 1e-3, 200
 # Refitting can make up for a dropped lag that costs this many times its penalty.
 _RECOVERABLE = 20
+# A delayed map's errors hold the noise of two samples, and are never this far above the next.
+_CLEAR_FALL = 10.0
 
 
 class Options(NamedTuple):
@@ -166,7 +168,7 @@ def _prediction_errors(X: Array, age: Indices, n_lags: int) -> Array:
 
 
 def _first_filter(errors: Array, count: int | None, rng: np.random.Generator) -> Array:
-    """Return A_0. By BIC, a source is worth keeping if its errors are far enough from normal."""
+    """Return A_0. Sources have errors that stand far above the rest, or by BIC are not normal."""
     spectrum = Spectrum(errors)
     sizes = np.sqrt(spectrum.powers / len(errors))
     white = spectrum.scores() / sizes
@@ -175,7 +177,9 @@ def _first_filter(errors: Array, count: int | None, rng: np.random.Generator) ->
     def bic(found: Unmixing) -> float:
         return bic_penalty(len(found.W) * (len(found.W) + 1) / 2, len(errors)) - found.gain
 
-    counts = range(1, min(MOST_SOURCES, spectrum.rank) + 1) if count is None else [count]
+    falls = np.r_[spectrum.powers[:-1] / spectrum.powers[1:], _CLEAR_FALL]
+    fewest = min(falls.argmax() + 1 if falls.max() > _CLEAR_FALL else 1, MOST_SOURCES)
+    counts = range(fewest, min(MOST_SOURCES, spectrum.rank) + 1) if count is None else [count]
     W = min((unmix(white[:, :k], rng, False, _START_TOL, _START_ITER) for k in counts), key=bic).W
     return np.linalg.solve(W.T, sizes[: len(W), None] * spectrum.axes(len(W)))
 

@@ -22,7 +22,7 @@ from ..threads import one_blas_thread
 # The integrals of exp(-y^2 / 2) over and times cosh y.
 _GRID = np.linspace(-12, 12, 241)
 _SUPER, _SUB = (np.trapezoid(np.exp(-(_GRID**2) / 2) * np.cosh(_GRID) ** p, _GRID) for p in (-1, 1))
-_CHUNK_VALUES, _LEAST_CURVATURE, _MOST_FLIPS = 2**16, 0.01, 4
+_CHUNK_VALUES, _LEAST_CURVATURE, _MOST_FLIPS, _EVIDENCE = 2**16, 0.01, 4, 0.5
 # A subsample needs this many samples for each source, and is solved to within its own error.
 _SAMPLES_PER_SOURCE, _THINNING, _SHARE_OF_ERROR = 100, 4, 0.5
 
@@ -96,6 +96,10 @@ def unmix(
         loss = Likelihood(some, extended, own_tol, is_white=stride == 1)
         point, n_iter = descend(loss, loss.accept(loss.at(W, signs)), max_iter)
         W, signs = point.W, point.signs
+    # The flat density draws sub-Gaussian sources out of mixtures, but fits a normal one worse.
+    loss.margin, loss.flips[:] = _EVIDENCE / np.sqrt(len(white)), 0
+    point, n_more = descend(loss, loss.accept(point), max_iter - n_iter)
+    W, signs, n_iter = point.W, point.signs, n_iter + n_more
     return Unmixing(W, signs, extended, point.loss, float(abs(point.gradient).max()), n_iter)
 
 
@@ -132,7 +136,7 @@ class Likelihood:
         starts = range(0, len(white), step)
         self.chunks = [np.ascontiguousarray(white[i : i + step].T, np.float32) for i in starts]
         self.covariance = np.eye(count) if is_white else white.T @ white / len(white)
-        self.extended, self.tol, self.flips = extended, tol, np.zeros(count)
+        self.extended, self.tol, self.flips, self.margin = extended, tol, np.zeros(count), 0.0
 
     def at(self, W: Array, signs: Array) -> Point:
         """Return the point at W."""
@@ -161,8 +165,9 @@ class Likelihood:
         return direction
 
     def accept(self, point: Point) -> Point:
-        """Give each source the sign that makes it stable. A normal one would flip for ever."""
-        signs = np.where(point.slopes * point.C.diagonal() < point.products.diagonal(), -1.0, 1.0)
+        """Give each source the sign that makes it stable, a few times at most."""
+        excess = point.slopes * point.C.diagonal() - point.products.diagonal()
+        signs = np.where(excess < -self.margin, -1.0, 1.0)
         turned = (signs != point.signs) & (self.flips < _MOST_FLIPS)
         if not (self.extended and turned.any()):
             return point
