@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from ..evaluation.results import Tabled
 from ..hosts.messages import log_level
-from ..hosts.samples import Reader
+from ..hosts.reader import Reader
 from ..solvers.checks import as_count, check_order, is_auto
 from ..solvers.factors.likelihood import allowed_orders
 from ..solvers.factors.spectrum import Spectrum

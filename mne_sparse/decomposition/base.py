@@ -10,7 +10,8 @@ from sklearn.utils.validation import check_array, check_is_fitted
 
 from ..hosts.estimator import MaskedEstimator
 from ..hosts.messages import log_level
-from ..hosts.samples import Reader, Samples
+from ..hosts.reader import Reader
+from ..hosts.samples import Samples
 from ..solvers.penalties import Array, Indices
 
 

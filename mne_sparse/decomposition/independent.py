@@ -19,8 +19,8 @@ from ..solvers.penalties import Array, Indices
 from .base import FactorModel, peak_signs
 
 _MODES = "auto", "temporal", "spatial"
-# The search for the number of sources gives up after this many worse ones in a row.
-_PATIENCE = 2
+# The search for the number of sources ends where none of these steps helps.
+_NEIGHBOURS = 1, -1, 2, -2
 _UNITS_APART = np.log(1000)
 
 
@@ -135,7 +135,7 @@ class IndependentComponents(FactorModel):
         return allowed_orders(np.array(orders), highest).tolist()
 
     def _search(self, mixture: Mixture) -> Any:
-        """Climb BIC in both directions from the order that normal sources would have."""
+        """Climb BIC, in steps that double while they help, from the order of normal sources."""
         start = min(mixture.normal_order(), highest := self._highest_tried(mixture))
         fits = {start: self._separate(mixture, allowed_orders(np.array([start]), highest)[0], None)}
 
@@ -143,16 +143,19 @@ class IndependentComponents(FactorModel):
             fit = fits[count]
             return mixture.penalty(fit.n_parameters) - fit.log_likelihood
 
-        for step in (1, -1):
-            count = best = start
-            while 1 <= count + step <= highest and abs(count - best) < _PATIENCE:
-                fits[count + step] = self._separate(mixture, count + step, fits[count])
-                count += step
-                best = min(best, count, key=loss)
-        # Passing the number back as n_components must give the same fit.
-        best = min(fits, key=loss)
+        def is_better(count: int, best: int) -> bool:
+            if count not in fits:
+                fits[count] = self._separate(mixture, count, fits[best])
+            return loss(count) < loss(best)
+
+        best, steps = start, list(_NEIGHBOURS)
+        while steps:
+            count = int(np.clip(best + steps.pop(0), 1, highest))
+            if is_better(count, best):
+                best, steps = count, [2 * (count - best), *_NEIGHBOURS]
         if best == highest < mixture.spectrum.most_components:
             warn(f"The data hold at least {best} sources, the most tried. Set n_components.")
+        # Passing the number back as n_components must give the same fit.
         return fits[start] if best == start else self._separate(mixture, best, None)
 
     def _rate(self, volumes: Mixture, fit: Any) -> None:

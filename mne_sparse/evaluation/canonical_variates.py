@@ -11,7 +11,8 @@ from sklearn.utils.validation import assert_all_finite, check_is_fitted, column_
 
 from ..hosts.estimator import MaskedEstimator
 from ..hosts.messages import log_level
-from ..hosts.samples import Reader, Samples
+from ..hosts.reader import Reader
+from ..hosts.samples import Samples
 from ..resampling.units import Units
 from ..solvers.checks import check_order, is_auto
 from ..solvers.factors.discriminant import canonical_variates, class_posteriors, highest_order

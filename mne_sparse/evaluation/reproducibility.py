@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from sklearn.base import is_classifier
 
 from ..hosts.messages import log_level, logger
-from ..hosts.samples import Reader
+from ..hosts.reader import Reader
 from ..resampling.parallel import parallel_map
 from ..resampling.units import Split
 from ..solvers.checks import as_count, is_auto

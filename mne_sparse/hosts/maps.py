@@ -10,8 +10,8 @@ from .features import Matrix
 from .images import Images, holds_images
 from .layouts import listed
 from .messages import warn
+from .reader import layout_of
 from .recordings import SENSORS, SOURCES
-from .samples import layout_of
 
 
 class Maps(NamedTuple):

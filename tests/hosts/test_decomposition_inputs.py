@@ -154,6 +154,8 @@ def test_runs_of_arrays_lose_their_offsets_and_get_them_back(made):
     runs = [run + 50 * k for k, run in enumerate(np.split(made.X, 4))]
     model = GeneralizablePCA().fit(runs)
     assert model.n_components_ == 3
+    interleaved = GeneralizablePCA(3).fit(runs, groups=np.arange(1200) % 5)
+    np.testing.assert_allclose(interleaved.components_, model.components_)
     np.testing.assert_allclose(model.remove(runs, 0)[2] + model.back_project(runs[2], 0), runs[2])
 
 
