@@ -40,8 +40,9 @@ def test_the_planted_order_of_other_models_is_found(case, criterion):
     assert share_right(case, criterion, 0.7, [0]) == 1
 
 
-def test_the_curve_is_that_of_separate_fits():
-    X, groups = simulate_factors(60, 200).X, np.arange(60) // 20
+@pytest.mark.parametrize("n_features", [200, 12])
+def test_the_curve_is_that_of_separate_fits(n_features):
+    X, groups = simulate_factors(60, n_features).X + 1e3, np.arange(60) // 20
     found = select_order(PCA(), X, groups=groups, cv=LeaveOneGroupOut(), orders=[1, 4, 9])
     for fold, place in np.ndindex(3, 3):
         model = GeneralizablePCA(found.orders[place]).fit(X[groups != fold])

@@ -12,9 +12,13 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from ..penalties import Array, Indices
-from .spectrum import Spectrum
+from .spectrum import Spectrum, eigenpairs, moments
+
+# Sums are held for each fold, and for each way in which folds overlap.
+_FEW_FOLDS = 10
 
 
 @dataclass(frozen=True)
@@ -106,15 +110,53 @@ def order_curve(
     X: Array, n_features: int, folds: Sequence[tuple[Indices, Indices]], orders: Indices | None
 ) -> tuple[Indices, Array, Array]:
     """Return the orders, by default all, and each fold's training and held-out mean log p."""
-    curves = []
-    for train, test in folds:
-        spectrum = Spectrum(X[train], n_features)
-        own = np.arange(spectrum.most_components + 1)
-        fitted = PrincipalLaw.of(spectrum).training_likelihood(own)
-        curves.append((fitted, held_out_likelihood(spectrum, X[test], own)))
+    fewest = min(len(train) for train, _ in folds)
+    is_tall = len(folds) <= _FEW_FOLDS and fewest > n_features == X.shape[1]
+    curves = _tall_curves(X, folds) if is_tall else [_fold_curve(X, n_features, *f) for f in folds]
     orders = allowed_orders(orders, min(len(fitted) for fitted, _ in curves) - 1)
     training, held_out = (np.array([pair[k][orders] for pair in curves]) for k in (0, 1))
     return orders, training, held_out
+
+
+def _fold_curve(X: Array, n_features: int, train: Indices, test: Indices) -> tuple[Array, Array]:
+    spectrum = Spectrum(X[train], n_features)
+    orders = np.arange(spectrum.most_components + 1)
+    fitted = PrincipalLaw.of(spectrum).training_likelihood(orders)
+    return fitted, held_out_likelihood(spectrum, X[test], orders)
+
+
+def _tall_curves(X: Array, folds: Sequence[tuple[Indices, Indices]]) -> list[tuple[Array, Array]]:
+    """Sum each set of samples that the folds treat alike just once."""
+    sides = np.zeros((len(X), 2 * len(folds)), bool)
+    for column, rows in enumerate(side for fold in folds for side in fold):
+        sides[rows, column] = True
+    kinds = np.zeros(len(X), np.intp)
+    for byte in np.packbits(sides, axis=1).T:
+        kinds = pd.factorize(256 * kinds + byte)[0]
+    origin, sums = (
+        X[:: 1 + len(X) // 1000].mean(axis=0, dtype=float),
+        np.zeros((len(sides.T), X.shape[1] + 1, X.shape[1] + 1)),
+    )
+    for kind in range(kinds.max() + 1):
+        rows = np.flatnonzero(kinds == kind)
+        sums[sides[rows[0]]] += moments(X, rows, origin)
+    curves = []
+    for train, test in zip(sums[::2], sums[1::2], strict=True):
+        n, centring = (
+            train[-1, -1],
+            np.column_stack([np.eye(X.shape[1]), -train[-1, :-1] / train[-1, -1]]),
+        )
+        powers, axes = eigenpairs(centring @ train @ centring.T, (int(n), X.shape[1]))
+        law, orders, filters = (
+            PrincipalLaw(powers / n, len(powers)),
+            np.arange(len(powers) + 1),
+            axes.T @ centring,
+        )
+        squares = np.sum(filters @ test * filters, axis=1) / test[-1, -1]
+        curves.append(
+            (law.training_likelihood(orders), law.log_likelihood(squares, squares.sum(), orders))
+        )
+    return curves
 
 
 def allowed_orders(orders: Indices | None, highest: int) -> Indices:

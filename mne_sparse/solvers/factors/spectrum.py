@@ -17,7 +17,7 @@ from ..penalties import Array, Indices
 _NULL_LEVEL = 1e-12
 # Past a few strong components, only what is left of a lost rank lies under such a fall.
 _CLIFF, _N_STRONG, _SAMPLES_PER_FEATURE = 1e3, 8, 5
-_CHUNK_VALUES = 2**20
+_CHUNK_VALUES, _CACHED_VALUES = 2**20, 2**17
 
 
 class Spectrum:
@@ -34,14 +34,8 @@ class Spectrum:
         gram = np.zeros((min(X.shape),) * 2)
         for _, part in self._centred():
             gram += part @ part.T if self._is_wide else part.T @ part
-        powers, vectors = np.linalg.eigh(gram)
-        rank = int(np.sum(powers > _NULL_LEVEL * powers[-1]))
-        if not rank:
-            raise ValueError("The samples are all the same, so they have no components.")
-        if len(X) >= _SAMPLES_PER_FEATURE * X.shape[1]:
-            rank = min(rank, _above_cliff(gram))
-        self.rank, self.powers = rank, powers[::-1][:rank].copy()
-        self._vectors = np.ascontiguousarray(vectors[:, ::-1][:, :rank])
+        self.powers, self._vectors = eigenpairs(gram, X.shape)
+        self.rank = len(self.powers)
 
     @cached_property
     def dimension(self) -> int:
@@ -103,6 +97,29 @@ class Spectrum:
         for start in range(0, max(self.X.shape), step):
             own = slice(start, start + step)
             yield own, self.X[:, own] - self.mean[own] if self._is_wide else self.X[own] - self.mean
+
+
+def eigenpairs(gram: Array, shape: tuple[int, ...]) -> tuple[Array, Array]:
+    """Return those that are not rounding, the largest first, for data of this shape."""
+    powers, vectors = np.linalg.eigh(gram)
+    rank = int(np.sum(powers > _NULL_LEVEL * powers[-1]))
+    if not rank:
+        raise ValueError("The samples are all the same, so they have no components.")
+    if shape[0] >= _SAMPLES_PER_FEATURE * shape[1]:
+        rank = min(rank, _above_cliff(gram))
+    return powers[::-1][:rank].copy(), np.ascontiguousarray(vectors[:, ::-1][:, :rank])
+
+
+def moments(X: NDArray[Any], rows: Indices, origin: Array) -> Array:
+    """Return the sums of products of these rows less ``origin``, with a last feature of ones."""
+    sums = np.zeros((X.shape[1] + 1,) * 2)
+    for own in np.array_split(rows, 1 + len(rows) * X.shape[1] // _CACHED_VALUES):
+        part = X[own] - origin
+        sums[:-1, :-1] += part.T @ part
+        sums[-1, :-1] += np.ones(len(part)) @ part
+    sums[:, -1] = sums[-1]
+    sums[-1, -1] = len(rows)
+    return sums
 
 
 def compact(X: NDArray[Any]) -> Array:

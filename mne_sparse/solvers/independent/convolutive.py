@@ -181,7 +181,7 @@ def _first_filter(errors: Array, count: int | None, rng: np.random.Generator) ->
     fewest = min(falls.argmax() + 1 if falls.max() > _CLEAR_FALL else 1, MOST_SOURCES)
     counts = range(fewest, min(MOST_SOURCES, spectrum.rank) + 1) if count is None else [count]
     W = min((unmix(white[:, :k], rng, False, _START_TOL, _START_ITER) for k in counts), key=bic).W
-    return np.linalg.solve(W.T, sizes[: len(W), None] * spectrum.axes(len(W)))
+    return np.linalg.solve(W.T, sizes[: len(W), None] * spectrum.axes(len(W))).astype(float)
 
 
 def _coloured(point: Filters, age: Indices, n_taps: int, is_free: bool) -> Filters:
