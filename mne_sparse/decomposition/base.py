@@ -75,7 +75,11 @@ class FactorModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, MaskedEstim
         self, X: Any, y: ArrayLike | None = None, *, groups: ArrayLike | None = None
     ) -> Array:
         """Fit, and return the scores of the training samples."""
-        return self.fit(X, y, groups=groups)._scores(self._read(X, groups))
+        self.fit(X, y, groups=groups)
+        if len(self.time_courses_) == self._reader.n_samples:
+            return self.time_courses_ * self._sizes
+        # Bad spans were not fitted, so they have no scores yet.
+        return self._scores(self._read(X, groups))
 
     def transform(self, X: Any, *, groups: ArrayLike | None = None) -> Array:
         """Return the scores, of shape (n_samples, n_components), bad spans included."""

@@ -85,11 +85,7 @@ class GeneralizablePCA(FactorModel):
         So a classifier that learns from these applies to :meth:`transform` of new samples, as in
         a pipeline. ``fit(X).transform(X)`` is not shrunk.
         """
-        self.fit(X, y, groups=groups)
-        is_whole = len(self.time_courses_) == self._reader.n_samples
-        scores = (
-            self.time_courses_ * self._sizes if is_whole else self._scores(self._read(X, groups))
-        )
+        scores = super().fit_transform(X, y, groups=groups)
         return scores * np.sqrt(self.explained_variance_ / self.training_variance_)
 
     def to_data_frame(self) -> pd.DataFrame:

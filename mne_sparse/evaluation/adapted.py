@@ -8,7 +8,7 @@ from sklearn.decomposition import PCA, FactorAnalysis, IncrementalPCA, Truncated
 from sklearn.pipeline import Pipeline
 from sklearn.utils import get_tags
 
-from ..solvers.factors.likelihood import PrincipalLaw, factor_likelihood
+from ..solvers.factors.likelihood import PrincipalLaw, PrincipalModel, factor_likelihood
 from ..solvers.factors.spectrum import Spectrum
 from ..solvers.penalties import Array
 
@@ -102,9 +102,9 @@ def log_likelihoods(model: Any, X: Any, dimension: int | None = None) -> Array:
     if count != dimension and min(rest, variances[-1]) < 1e-10 * variances[0]:
         raise ValueError(f"{count} components leave no noise, so no likelihood. Ask for fewer.")
     law = PrincipalLaw(np.r_[variances, rest] * (1 - 1 / model.n_samples_), dimension)
-    centred = np.asarray(X, float) - model.mean_
-    squares, totals = (centred @ model.components_.T) ** 2, np.einsum("ij,ij->i", centred, centred)
-    return law.log_likelihood(squares, totals, np.array([count]))[:, 0]
+    return PrincipalModel(model.mean_, model.components_, law, None).log_likelihoods(
+        np.asarray(X, float)
+    )
 
 
 def is_non_negative(estimator: Any) -> bool:

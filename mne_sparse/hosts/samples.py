@@ -10,8 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from .features import Matrix
 from .layouts import Layout, Rows
 from .messages import logger
-
-Indices = NDArray[np.intp]
+from .source_space import Indices
 
 _SHORTEST_RUN = 10
 

@@ -133,25 +133,18 @@ def _tall_curves(X: Array, folds: Sequence[tuple[Indices, Indices]]) -> list[tup
     kinds = np.zeros(len(X), np.intp)
     for byte in np.packbits(sides, axis=1).T:
         kinds = pd.factorize(256 * kinds + byte)[0]
-    origin, sums = (
-        X[:: 1 + len(X) // 1000].mean(axis=0, dtype=float),
-        np.zeros((len(sides.T), X.shape[1] + 1, X.shape[1] + 1)),
-    )
+    origin = X[:: 1 + len(X) // 1000].mean(axis=0, dtype=float)
+    sums = np.zeros((2 * len(folds), X.shape[1] + 1, X.shape[1] + 1))
     for kind in range(kinds.max() + 1):
         rows = np.flatnonzero(kinds == kind)
         sums[sides[rows[0]]] += moments(X, rows, origin)
     curves = []
     for train, test in zip(sums[::2], sums[1::2], strict=True):
-        n, centring = (
-            train[-1, -1],
-            np.column_stack([np.eye(X.shape[1]), -train[-1, :-1] / train[-1, -1]]),
-        )
+        n = train[-1, -1]
+        centring = np.column_stack([np.eye(X.shape[1]), -train[-1, :-1] / n])
         powers, axes = eigenpairs(centring @ train @ centring.T, (int(n), X.shape[1]))
-        law, orders, filters = (
-            PrincipalLaw(powers / n, len(powers)),
-            np.arange(len(powers) + 1),
-            axes.T @ centring,
-        )
+        law, orders = PrincipalLaw(powers / n, len(powers)), np.arange(len(powers) + 1)
+        filters = axes.T @ centring
         squares = np.sum(filters @ test * filters, axis=1) / test[-1, -1]
         curves.append(
             (law.training_likelihood(orders), law.log_likelihood(squares, squares.sum(), orders))

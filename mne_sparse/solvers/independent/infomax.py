@@ -29,13 +29,12 @@ _SAMPLES_PER_SOURCE, _THINNING, _SHARE_OF_ERROR = 100, 4, 0.5
 
 @dataclass(frozen=True)
 class Unmixing:
-    """W, and each source's density. ``gradient`` is the largest entry of the relative one."""
+    """W, and each source's density."""
 
     W: Array
     signs: Array
     extended: bool
     loss: float = np.nan
-    gradient: float = np.nan
     n_iter: int = 0
 
     @property
@@ -100,7 +99,7 @@ def unmix(
     loss.margin, loss.flips[:] = _EVIDENCE / np.sqrt(len(white)), 0
     point, n_more = descend(loss, loss.accept(point), max_iter - n_iter)
     W, signs, n_iter = point.W, point.signs, n_iter + n_more
-    return Unmixing(W, signs, extended, point.loss, float(abs(point.gradient).max()), n_iter)
+    return Unmixing(W, signs, extended, point.loss, n_iter)
 
 
 @dataclass(frozen=True)
