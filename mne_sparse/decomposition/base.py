@@ -192,8 +192,3 @@ class FactorModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, MaskedEstim
                 f"Components are numbered 0 to {self.n_components_ - 1}, got {components!r}."
             )
         return np.unique(given).astype(np.intp)
-
-
-def peak_signs(maps: Array) -> Array:
-    """Return the sign of each map's largest magnitude."""
-    return np.where(maps.max(axis=1) >= -maps.min(axis=1), 1.0, -1.0)

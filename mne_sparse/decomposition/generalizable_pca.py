@@ -15,7 +15,8 @@ from ..solvers.factors.likelihood import PrincipalModel, allowed_orders, order_c
 from ..solvers.factors.spectrum import Spectrum
 from ..solvers.factors.spikes import diagnose
 from ..solvers.penalties import Array
-from .base import FactorModel, peak_signs
+from ..solvers.signs import peak_signs
+from .base import FactorModel
 
 _RESCALINGS = "auto", "axes", "span", None
 _ORDER_FOLDS, _RESCALING_FOLDS, _FEWEST_TO_SPLIT = 5, 10, 6

@@ -16,7 +16,8 @@ from ..solvers.factors.likelihood import allowed_orders
 from ..solvers.factors.spectrum import Spectrum
 from ..solvers.independent.problem import Mixture
 from ..solvers.penalties import Array, Indices
-from .base import FactorModel, peak_signs
+from ..solvers.signs import peak_signs
+from .base import FactorModel
 
 _MODES = "auto", "temporal", "spatial"
 # The search for the number of sources ends where none of these steps helps.

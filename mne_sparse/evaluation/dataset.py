@@ -40,6 +40,11 @@ class Dataset:
                 "The first argument is an estimator, such as GeneralizablePCA() or "
                 f"CanonicalVariates(), and the data follow. Got {type(estimator).__name__}."
             )
+        if hasattr(estimator, "_select_order"):
+            raise TypeError(
+                f"{type(estimator).__name__} has no samples to split. Use select_order, or its "
+                "own split_half."
+            )
         # The wrapper adds only the reading, which is done here.
         self.is_wrapped = getattr(estimator, "_is_wrapper", False)
         self.estimator = seeded(estimator.estimator if self.is_wrapped else estimator)

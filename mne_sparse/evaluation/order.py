@@ -19,7 +19,7 @@ from .measures import has_likelihood
 from .results import Tabled
 
 _CRITERIA = "likelihood", "entries", "prediction", "bic", "stability"
-_N_FOLDS, _N_HALVES = 5, 10
+N_FOLDS, _N_HALVES = 5, 10
 # A subspace is stable while its weakest direction keeps this share of the best order's cosine.
 _STABLE = 2 / 3
 
@@ -43,6 +43,7 @@ class OrderSelection(Tabled):
         The criterion, and what its loss is.
     units : str
         What was kept whole: ``"groups"``, ``"epochs"``, ``"blocks"`` or ``"samples"``; or ``"cv"``.
+        For a multiway model, ``"entries"`` and the modes along which they were hidden together.
     """
 
     best: int
@@ -90,7 +91,7 @@ def select_order(
     estimator : estimator
         Any of ours or of scikit-learn's. It is not changed.
     X : array-like | images | Raw | Epochs | Evoked | source estimate | list
-        The data. A list of recordings is several runs or subjects.
+        The data. A list of recordings is several runs or subjects. Or a multiway array.
     y : array-like | None
         The target of a supervised model, such as PLS.
     orders : array-like of int | None
@@ -124,6 +125,11 @@ def select_order(
         raise ValueError(
             f"criterion must be auto or one of {', '.join(_CRITERIA)}, got {criterion!r}."
         )
+    if hasattr(estimator, "_select_order"):
+        unused = {"y": y, "groups": groups, "parameter": parameter, "mask": mask}
+        n_folds = _folds_of_entries(criterion, cv, unused)
+        with log_level(verbose):
+            return estimator._select_order(X, _checked(orders), n_folds, rng, n_jobs)
     with log_level(verbose):
         data, generator = Dataset(estimator, X, y, groups, mask), np.random.default_rng(rng)
         criterion, name = _resolved(criterion, data), data.own_name(parameter)
@@ -143,6 +149,17 @@ def select_order(
     chosen = clone(estimator).set_params(**{"estimator__" * data.is_wrapped + name: best})
     units = data.units.kind if cv is None or as_count(cv) > 0 else "cv"
     return OrderSelection(best, chosen, *curve[:3], criterion, curve.loss, units)
+
+
+def _folds_of_entries(criterion: str, cv: Any, unused: dict[str, Any]) -> int:
+    given = [name for name, value in unused.items() if value is not None]
+    if given or criterion not in ("auto", "entries") or not (cv is None or as_count(cv) >= 3):
+        raise ValueError(
+            "A multiway model is judged on held-out entries, and cv is their number of folds, from "
+            f"3. Leave out {' and '.join(given) or 'criterion and cv'}; for stability, see "
+            "split_half."
+        )
+    return cv or N_FOLDS
 
 
 def _resolved(criterion: str, data: Dataset) -> str:
@@ -173,7 +190,7 @@ def _splits(data: Dataset, cv: Any, criterion: str, rng: np.random.Generator) ->
             raise ValueError(f"cv must be at least 2, got {cv}.")
         if criterion == "stability":
             return data.units.halves(cv or _N_HALVES, rng, data.classes)
-        return data.units.folds(cv or _N_FOLDS, rng, data.classes)
+        return data.units.folds(cv or N_FOLDS, rng, data.classes)
     samples, splitter = data.samples, check_cv(cv, data.y, classifier=is_classifier(data.estimator))
     # Epochs are not cut.
     items = np.arange(len(samples.X)) if samples.epochs is None else samples.epochs

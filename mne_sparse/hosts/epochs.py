@@ -3,8 +3,7 @@
 import mne
 import numpy as np
 
-from .channels import Channels
-from .source_space import Array
+from .source_space import Array, Indices
 
 
 def loaded(epochs: mne.BaseEpochs) -> mne.BaseEpochs:
@@ -16,16 +15,16 @@ def loaded(epochs: mne.BaseEpochs) -> mne.BaseEpochs:
     return epochs
 
 
-def trial_data(epochs: mne.BaseEpochs, channels: Channels) -> Array:
-    """Return a checked copy of the channels in use, as (trials, channels, times)."""
-    data = epochs.get_data(channels.names, copy=True)
+def trial_data(epochs: mne.BaseEpochs, names: list[str], rows: Indices | None = None) -> Array:
+    """Return a checked copy of these channels and trials, as (trials, channels, times)."""
+    data = epochs.get_data(names, item=rows, copy=True)
     if np.iscomplexobj(data):
-        raise ValueError("The Epochs hold complex values. Localise the real signal.")
-    for index, trial in enumerate(data):
+        raise ValueError("The Epochs hold complex values. Pass the real signal.")
+    for index, trial in zip(range(len(data)) if rows is None else rows, data, strict=True):
         if not np.isfinite(trial).all():
             row, column = np.argwhere(~np.isfinite(trial))[0]
             raise ValueError(
-                f"Trial {index} holds {trial[row, column]} in channel {channels.names[row]} at "
+                f"Trial {index} holds {trial[row, column]} in channel {names[row]} at "
                 f"{1e3 * epochs.times[column]:.1f} ms. Drop it with epochs.drop([{index}]), or "
                 "mark that channel as bad."
             )

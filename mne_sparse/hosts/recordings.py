@@ -120,7 +120,7 @@ class SensorLayout(TimeLayout):
         first = listed(data)[0]
         super().__init__(first, as_trials)
         bads = {name for item in self._items(data) for name in item.info["bads"]}
-        self.info, self.sfreq = _data_channels(first.info, bads), first.info["sfreq"]
+        self.info, self.sfreq = data_channels(first.info, bads), first.info["sfreq"]
         self.types = np.repeat(self.info.get_channel_types(), len(first.times) if as_trials else 1)
         #: The channels that a model uses, which must be good in later data.
         self.needed: list[str] = []
@@ -140,12 +140,7 @@ class SensorLayout(TimeLayout):
         return values.reshape(-1, *values.shape[-2:])
 
     def _make(self, values: Matrix, tmin: float, sfreq: float) -> mne.Evoked:
-        info = self.info
-        if sfreq != self.sfreq:
-            # Only resampling changes the rate of an Info.
-            blank = np.zeros((len(values), 2 * int(np.ceil(self.sfreq / sfreq))))
-            info = mne.EvokedArray(blank, info, verbose="error").resample(sfreq, npad=0).info
-        return mne.EvokedArray(values, info, tmin, verbose="error")
+        return evoked_of(values, self.info, tmin, sfreq)
 
     def _with(self, item: Any, trials: Matrix, keep_rest: bool) -> Any:
         copy = item.copy() if isinstance(item, mne.Evoked) else item.copy().load_data()
@@ -184,7 +179,16 @@ class SourceLayout(TimeLayout):
         return self._make(trials[0], item.tmin, item.sfreq)
 
 
-def _data_channels(info: mne.Info, bads: set[str]) -> mne.Info:
+def evoked_of(values: Matrix, info: mne.Info, tmin: float, sfreq: float) -> mne.Evoked:
+    """Return an Evoked of these channels, at any sampling rate."""
+    if not np.isclose(sfreq, info["sfreq"], rtol=1e-9):
+        # Only resampling changes the rate of an Info.
+        blank = np.zeros((len(values), 2 * int(np.ceil(info["sfreq"] / sfreq))))
+        info = mne.EvokedArray(blank, info, verbose="error").resample(sfreq, npad=0).info
+    return mne.EvokedArray(values, info, tmin, verbose="error")
+
+
+def data_channels(info: mne.Info, bads: set[str]) -> mne.Info:
     """Return the good data channels, or all good ones but triggers if none is a data channel."""
     blank = mne.EvokedArray(np.zeros((info["nchan"], 1)), info, verbose="error")
     types = np.array(blank.get_channel_types())

@@ -37,7 +37,7 @@ class Trials:
         self, epochs: mne.BaseEpochs, model: SensorModel, has_source: Callable[[Array], bool]
     ) -> None:
         self.events, self.event_id = epochs.events.copy(), dict(epochs.event_id)
-        self.data = trial_data(epochs, model.channels)
+        self.data = trial_data(epochs, model.channels.names)
         self.whitened = model.whitening.whitener @ self.data
         self.scatter, self.contrasts = Scatter(self.whitened), contrast_weights(self.events[:, 2])
         rounding = _ROUNDING * np.linalg.norm(self.whitened[0])

@@ -1,11 +1,13 @@
 """The one parallel map, with progress."""
 
 import logging
+import sys
 from collections.abc import Callable, Iterable
+from functools import lru_cache
 from typing import Any, TypeVar
 
 import joblib
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 from tqdm.auto import tqdm
 
 Item = TypeVar("Item")
@@ -45,9 +47,15 @@ def parallel_map(
         One for each item.
     """
     tasks = [joblib.delayed(function)(item) for item in items]
-    with threadpool_limits(1, user_api="blas"):
+    with _controller(len(sys.modules)).limit(limits=1, user_api="blas"):
         results = joblib.Parallel(n_jobs, prefer="threads", return_as="generator")(tasks)
         return list(progress(description, results, len(tasks)))
+
+
+@lru_cache(1)
+def _controller(n_modules: int) -> ThreadpoolController:
+    """List the loaded libraries, which takes milliseconds, again only after an import."""
+    return ThreadpoolController()
 
 
 def progress(

@@ -2,7 +2,7 @@
 
 from .blocks import BlockSimulation, simulate_blocks
 from .evoked import Simulation, TrialSimulation, simulate_epochs, simulate_evoked
-from .experiments import simulate_auditory, simulate_visual
+from .experiments import simulate_auditory, simulate_drawings, simulate_visual
 from .factors import FactorSimulation, simulate_factors
 from .mixtures import MixtureSimulation, amari_index, simulate_mixture
 from .networks import NetworkSimulation, simulate_networks
@@ -39,6 +39,7 @@ __all__ = [
     "patch_overlap",
     "simulate_auditory",
     "simulate_blocks",
+    "simulate_drawings",
     "simulate_epochs",
     "simulate_evoked",
     "simulate_factors",

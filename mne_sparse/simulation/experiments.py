@@ -1,10 +1,11 @@
-"""Two ready-made experiments on template anatomy."""
+"""Ready-made experiments on template anatomy."""
 
 from pathlib import Path
 
+import mne
 import numpy as np
 
-from .evoked import Simulation, simulate_evoked
+from .evoked import Simulation, simulate_epochs, simulate_evoked
 from .sources import Source
 from .template import make_forward, make_info
 
@@ -62,3 +63,52 @@ def simulate_visual(
     simulation = simulate_evoked(info, forward, sources, nave=nave, tmax=0.45, rng=rng)
     simulation.evoked.comment = "simulated pictures"
     return simulation
+
+
+def simulate_drawings(
+    subjects_dir: str | Path,
+    *,
+    n_subjects: int = 11,
+    n_trials: int = 40,
+    rng: int | np.random.Generator | None = 0,
+) -> dict[str, mne.BaseEpochs]:
+    """Simulate the EEG of several subjects who see meaningful and scrambled drawings.
+
+    Every drawing evokes a slow wave at 150 ms in the right occipital cortex. Meaningful ones also
+    evoke a 24 Hz burst at 350 ms in the left parietal cortex, three times as strong as scrambled
+    ones do. Subjects differ in the strengths and a little in the latencies.
+
+    Parameters
+    ----------
+    subjects_dir : path-like
+        The folder of the template subject, which is written if it is not there.
+    n_subjects : int
+        The number of subjects.
+    n_trials : int
+        The number of trials in each condition.
+    rng : int | numpy.random.Generator | None
+        The seed.
+
+    Returns
+    -------
+    subjects : dict of mne.Epochs
+        For each subject, the events ``"meaningful"`` and ``"scrambled"``, from -0.3 to 0.7 s.
+    """
+    generator, info = np.random.default_rng(rng), make_info()
+    info = mne.pick_info(info, mne.pick_types(info, eeg=True))
+    forward, subjects = make_forward(info, subjects_dir, src="ico3"), {}
+    for number in range(1, n_subjects + 1):
+        gains, delays = generator.uniform(0.6, 1.4, 2), generator.normal(0, 0.008, 2)
+        wave = Source((25.0, -90.0, 8.0), 0.15 + delays[0], 100e-9 * gains[0], 0.04, frequency=7.0)
+        parts = []
+        for code, (name, size) in enumerate({"meaningful": 60e-9, "scrambled": 20e-9}.items(), 1):
+            burst = Source(
+                (-35.0, -55.0, 50.0), 0.35 + delays[1], size * gains[1], 0.05, frequency=24.0
+            )
+            epochs = simulate_epochs(
+                info, forward, [wave, burst], n_trials=n_trials, tmin=-0.3, tmax=0.7, rng=generator
+            ).epochs
+            epochs.events[:, 2], epochs.event_id = code, {name: code}
+            parts.append(epochs)
+        subjects[f"sub-{number:02d}"] = mne.concatenate_epochs(parts, verbose="error")
+    return subjects

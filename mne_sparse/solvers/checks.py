@@ -81,9 +81,9 @@ def warn_unsettled(n_moving: int, n_samples: int) -> None:
     _warn(f"The sources of {n_moving} of {n_samples} samples were still moving. Use fewer sources.")
 
 
-def warn_unfinished(what: str, max_iter: int) -> None:
+def warn_unfinished(what: str, max_iter: int, parts: str = "sources") -> None:
     """Say that an iteration with no duality gap ran out of steps."""
-    _warn(f"{what} had not converged after {max_iter} steps. Raise max_iter, or use fewer sources.")
+    _warn(f"{what} had not converged after {max_iter} steps. Raise max_iter, or use fewer {parts}.")
 
 
 def _warn(message: str) -> None:

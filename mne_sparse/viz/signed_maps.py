@@ -40,8 +40,8 @@ def draw_map(row: Row, layout: Layout, values: Array, bg_img: Any = None, top: f
             sizes = layout.wrap(top + abs(values))
             peak = np.unravel_index(sizes.get_fdata().argmax(), sizes.shape)
             draw_volume(row, image, sizes, peak, bg_img, **scale)
-    elif isinstance(layout, SensorLayout) and _are_placed(layout.info):
-        _draw_topographies(row, layout.info, values, top)
+    elif isinstance(layout, SensorLayout) and are_placed(layout.info):
+        draw_topographies(row, layout.info, values, top)
         return
     else:
         axes = row((0.13, 0.25, 0.82, 0.55))
@@ -53,21 +53,34 @@ def draw_map(row: Row, layout: Layout, values: Array, bg_img: Any = None, top: f
     bar.tick_params(labelsize="x-small")
 
 
-def _are_placed(info: mne.Info) -> bool:
+def are_placed(info: mne.Info) -> bool:
+    """Tell whether MNE can draw topographies of these sensors."""
     places = np.array([channel["loc"][:3] for channel in info["chs"]])
     types, counts = np.unique(info.get_channel_types(), return_counts=True)
     is_scalp = set(types) <= {"mag", "grad", "eeg", "csd"} and counts.min() > 3
     return bool(is_scalp and np.isfinite(places).all() and places.any(axis=1).all())
 
 
-def _draw_topographies(row: Row, info: mne.Info, values: Array, top: float) -> None:
+def draw_topographies(
+    row: Row,
+    info: mne.Info,
+    values: Array,
+    top: float,
+    is_positive: bool = False,
+    marked: Any = None,
+) -> None:
+    """Draw each channel type side by side, with a dot on the marked channels."""
     types = np.array(info.get_channel_types())
     kinds = list(dict.fromkeys(types))
     for column, kind in enumerate(kinds):
-        axes = row((column / len(kinds), 0.02, 1 / len(kinds), 0.8))
-        own = mne.pick_info(info, np.flatnonzero(types == kind))
+        axes, is_own = row((column / len(kinds), 0.02, 1 / len(kinds), 0.8)), types == kind
+        own = mne.pick_info(info, np.flatnonzero(is_own))
         # MNE shows a pair of gradiometers by its norm.
-        limits, colours = ((0, top), "Reds") if kind == "grad" else ((-top, top), _COLOURS)
+        limits, colours = (
+            ((0, top), "Reds") if is_positive or kind == "grad" else ((-top, top), _COLOURS)
+        )
         options = {"vlim": limits, "cmap": colours, "sensors": False, "contours": 0}
-        mne.viz.plot_topomap(values[types == kind], own, axes=axes, show=False, **options)
+        if marked is not None:
+            options["mask"] = marked[is_own]
+        mne.viz.plot_topomap(values[is_own], own, axes=axes, show=False, **options)
         axes.set_ylabel(kind if len(kinds) > 1 else "", fontsize="small")

@@ -1,0 +1,259 @@
+"""F arrays over conditions and groups of subjects.
+
+At each point, an effect is tested within one stratum of the design: the subjects' means, or the
+differences within subjects. With orthonormal contrasts D for the effect and N for the stratum's
+other effect, and the stratum's data y cleared of N and scaled to unit length,
+
+    F = (|D y|^2 / rank D) / ((1 - |D y|^2 - |N y|^2) / the error's degrees of freedom)
+
+A permutation reorders the columns of D and N, so it costs one thin product with the data.
+"""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import mne
+import numpy as np
+import pandas as pd
+import xarray as xr
+from scipy.linalg import helmert, orth
+
+from ..evaluation.results import Tabled
+from ..hosts.labelled import as_tensor
+from ..hosts.messages import log_level, name_list, warn
+from ..solvers.penalties import Array, Indices
+from .maximum import check_test, family_p_values, family_threshold
+
+# A stratum with less than this share of the data's squares holds only rounding.
+_ROUNDING = 1e-26
+
+
+@dataclass(frozen=True, repr=False)
+class Anova(Tabled):
+    """The effects, by their names: ``"condition"``, ``"group"`` and ``"interaction"``.
+
+    Attributes
+    ----------
+    f : dict of xarray.DataArray
+        The F arrays, with the modes of the data other than subject and condition.
+    p_values : dict of xarray.DataArray
+        Corrected for all points of an effect.
+    thresholds : dict of float
+        The F above which a point is significant.
+    degrees_of_freedom : dict of tuple
+        Those of the effect, and of its error.
+    level : float
+        The family-wise error rate of each effect.
+    """
+
+    f: dict[str, xr.DataArray]
+    p_values: dict[str, xr.DataArray]
+    thresholds: dict[str, float]
+    degrees_of_freedom: dict[str, tuple[int, int]]
+    level: float
+
+    def to_data_frame(self) -> pd.DataFrame:
+        """Return each effect's highest F, its place and p-value, and the significant points."""
+        rows = {}
+        for name, F in self.f.items():
+            place, p = np.unravel_index(F.values.argmax(), F.shape), self.p_values[name].values
+            rows[name] = {
+                "F": F.values[place],
+                "threshold": self.thresholds[name],
+                "p_value": p[place],
+                "n_significant": np.count_nonzero(p <= self.level),
+            } | {mode: F[mode].values[i] for mode, i in zip(F.dims, place, strict=True)}
+        return pd.DataFrame.from_dict(rows, "index").rename_axis("effect")
+
+    def _summary(self) -> str:
+        return ", ".join(f"{name} p = {float(p.min()):.3g}" for name, p in self.p_values.items())
+
+
+class _Effect(NamedTuple):
+    """Orthonormal rows, over subjects by conditions, and how MNE's shuffle permutes those."""
+
+    stratum: Array
+    tested: Array
+    other: Array
+    permuted: Callable[[Indices], Indices]
+
+
+def anova(
+    array: Any,
+    groups: Any = None,
+    *,
+    level: float = 0.05,
+    n_permutations: int = 1000,
+    n_jobs: int | None = None,
+    rng: int | np.random.Generator | None = 0,
+    verbose: bool | str | int | None = None,
+) -> Anova:
+    """Test each point for a difference between conditions, between groups, and their interaction.
+
+    Conditions are repeated measures. Thresholds are those of the maximum F, under MNE's
+    permutations: of the conditions within each subject, or of whole subjects.
+
+    Parameters
+    ----------
+    array : xarray.DataArray | list | dict
+        An array with a mode ``"subject"``, and ``"condition"`` or ``groups`` or both; or what
+        :func:`as_array` makes one of.
+    groups : array-like | dict | pandas.Series | None
+        The group of each subject, in turn or by the subjects' labels.
+    level : float
+        The family-wise error rate of each effect.
+    n_permutations : int
+        The number of permutations.
+    n_jobs : int | None
+        The number of jobs, as in MNE.
+    rng : int | numpy.random.Generator | None
+        The seed of the permutations.
+    verbose : bool | str | int | None
+        MNE's log level.
+
+    Returns
+    -------
+    result : Anova
+        The F arrays, which :class:`Parafac` can decompose, and their significance.
+    """
+    check_test(level, n_permutations)
+    array = as_tensor(array, None)
+    if "subject" not in array.dims:
+        raise ValueError(
+            f'Need a mode "subject", got {array.dims}. Pass a list or dict of subjects to '
+            "wavelet_measure, or name the modes with xarray.DataArray."
+        )
+    array = array if "condition" in array.dims else array.expand_dims("condition")
+    array = array.transpose("subject", "condition", ...)
+    effects = _effects(_group_numbers(groups, array), array.shape[1])
+    Y = np.asarray(array.values, float).reshape(array.shape[0] * array.shape[1], -1)
+    if not (is_whole := np.isfinite(Y.sum(axis=1)).reshape(array.shape[:2]).all(axis=1)).all():
+        names = name_list(list(map(str, array["subject"].values[~is_whole])))
+        raise ValueError(f'Subjects {names} have missing entries. Use array.dropna("subject").')
+    points, generator = array.isel(subject=0, condition=0, drop=True), np.random.default_rng(rng)
+    result = Anova({}, {}, {}, {}, level)
+    for name, effect in effects.items():
+        with log_level(verbose):
+            F, maxima, dfs = _test(
+                Y, effect, n_permutations, n_jobs, int(generator.integers(2**32))
+            )
+        for store, measure, values in (
+            (result.f, "F", F),
+            (result.p_values, "p", family_p_values(F, maxima)),
+        ):
+            made = points.copy(deep=False, data=values.reshape(points.shape)).rename(
+                f"{measure} of {name}"
+            )
+            store[name] = made.assign_attrs(measure=measure, units="")
+        result.thresholds[name], result.degrees_of_freedom[name] = (
+            family_threshold(maxima, level),
+            dfs,
+        )
+        if np.mean(np.isclose(maxima, maxima.max(), rtol=1e-4)) > level:
+            warn(
+                f"Too few subjects, or no variation: no effect of {name} can reach level {level:g}."
+            )
+    return result
+
+
+def _group_numbers(groups: Any, array: xr.DataArray) -> Indices:
+    subjects = array["subject"].values.tolist()
+    if groups is None:
+        return np.zeros(len(subjects), np.intp)
+    is_by_label = isinstance(groups, Mapping) or (
+        isinstance(groups, pd.Series) and not isinstance(groups.index, pd.RangeIndex)
+    )
+    names = pd.Series(
+        [groups.get(subject) for subject in subjects]
+        if is_by_label
+        else np.ravel(np.asarray(groups, object))
+    )
+    if len(names) != len(subjects) or names.isna().any() or names.nunique() < 2:
+        raise ValueError(
+            "groups needs one of two or more groups for each subject: "
+            f"{name_list(list(map(str, subjects)))}. Got {name_list(list(map(str, names)))}."
+        )
+    return pd.factorize(names)[0]
+
+
+def _effects(groups: Indices, n_conditions: int) -> dict[str, _Effect]:
+    n, n_groups = len(groups), groups.max() + 1
+    if n <= n_groups or n_groups == n_conditions == 1:
+        raise ValueError(
+            "Need two or more conditions or groups, and more subjects than groups. Got "
+            f"{n_conditions} conditions, {n_groups} groups and {n} subjects."
+        )
+    members = np.eye(n_groups)[groups]
+    between = orth(members - members.mean(axis=0), 1e-9).T if n_groups > 1 else np.empty((0, n))
+    rows = helmert(n_conditions, full=True)
+    mean, within, places = rows[:1], rows[1:], np.arange(n * n_conditions).reshape(n, -1)
+    condition, interaction = np.kron(np.full(n, n**-0.5), within), np.kron(between, within)
+
+    def of_conditions(order: Indices) -> Indices:
+        return (places[:, :1] + order.reshape(n, -1).argsort(axis=1)).ravel()
+
+    def of_subjects(order: Indices) -> Indices:
+        return places[order[::n_conditions].argsort()].ravel()
+
+    inside = np.kron(np.eye(n), within)
+    effects = {
+        "condition": _Effect(inside, condition, interaction, of_conditions),
+        "group": _Effect(
+            np.kron(helmert(n), mean), np.kron(between, mean), inside[:0], of_subjects
+        ),
+        "interaction": _Effect(inside, interaction, condition, of_subjects),
+    }
+    return {name: effect for name, effect in effects.items() if len(effect.tested)}
+
+
+def _test(
+    Y: Array, effect: _Effect, count: int, n_jobs: int | None, seed: int
+) -> tuple[Array, Array, tuple[int, int]]:
+    """Return F at each point, its maximum under each permutation, and the degrees of freedom."""
+    stratum, tested, other, permuted = effect
+    dfs = len(tested), len(stratum) - len(tested) - len(other)
+    rest = stratum.T @ stratum - other.T @ other
+    F, unit = np.empty(Y.shape[1]), np.empty(Y.shape, np.float32)
+    for start in range(0, len(F), 4096):
+        part = slice(start, start + 4096)
+        y, floor = rest @ Y[:, part], _ROUNDING * _squares(Y[:, part]) + np.finfo(float).tiny
+        y *= (totals := _squares(y)) > floor
+        effects = tested @ y
+        F[part] = (
+            _squares(effects)
+            / np.maximum(_squares(y - tested.T @ effects), floor)
+            * dfs[1]
+            / dfs[0]
+        )
+        unit[:, part] = y / np.sqrt(totals + floor)
+    contrasts: Any = np.vstack([tested, other]).astype(np.float32)
+
+    def highest(*halves: Any) -> Array:
+        products = contrasts[:, permuted(np.concatenate(halves).ravel())] @ unit
+        left = np.maximum(1 - _squares(products[dfs[0] :]), np.float32(1e-6))
+        # MNE keeps the sum of each cluster above the threshold, and this one point is a cluster.
+        return np.array([1.0 + float(np.max(_squares(products[: dfs[0]]) / left))])
+
+    # MNE shuffles the numbers of the observations, which the design turns into its own orders.
+    numbers = np.array_split(np.arange(len(Y), dtype=float)[:, None], 2)
+    options = {
+        "threshold": 0.5,
+        "tail": 1,
+        "buffer_size": None,
+        "out_type": "indices",
+        "n_jobs": n_jobs,
+    }
+    shares = (
+        mne.stats.permutation_cluster_test(
+            numbers, stat_fun=highest, n_permutations=count, rng=seed, **options
+        )[3]
+        - 1
+    )
+    maxima = shares / np.maximum(1 - shares, 1e-30) * dfs[1] / dfs[0]
+    # Rounding in single precision must not part the data from the permutations that equal them.
+    return F, np.where(np.isclose(shares, shares[0], rtol=1e-5), F.max(), maxima), dfs
+
+
+def _squares(rows: np.ndarray) -> Array:
+    return np.einsum("ij,ij->j", rows, rows)
