@@ -9,6 +9,7 @@ from time import perf_counter
 
 import numpy as np
 import tensorly
+from sklearn.base import clone
 from tensorly import decomposition as peer
 
 from mne_sparse import multiway
@@ -47,16 +48,25 @@ def _row(name, X, kind, model, peers, dense):
         result = call()
         runs.append((perf_counter() - start, error(dense(result)), label))
     taken, theirs, label = min(run for run in runs if run[1] <= 1.01 * min(run[1] for run in runs))
-    own = race(partial(model.fit, X))[0]
-    taken = race(peers[label])[0] if taken < 3 else taken
+    quick = next(
+        (
+            loose
+            for loose in (clone(model).set_params(tol=tol) for tol in np.logspace(-2, -8, 13))
+            if error(loose.fit(X).reconstruct().values) <= theirs * (1 + 1e-6)
+        ),
+        None,
+    )
+    calls = [partial(one.fit, X) for one in (model, quick or model)]
+    own, equal, taken = race(*calls, peers[label]) if taken < 3 else [*race(*calls), taken]
     return {
         "Array": f"{name}, {' x '.join(map(str, X.shape))}",
         "Model": kind,
-        "Ours": seconds(own),
         "TensorLy": f"{seconds(taken)} ({label})",
-        "Ratio": times(taken / own),
-        "Our error": f"{ours:.6f}",
         "Its error": f"{theirs:.6f}",
+        "Ours to that error": seconds(equal) if quick else "not reached",
+        "Ratio": times(taken / equal) if quick else "",
+        "Ours to the default `tol`": seconds(own),
+        "Our error": f"{ours:.6f}",
         "Memory": f"{1 + peak_megabytes(partial(model.fit, X)) * 1e6 / X.nbytes:.2f}"
         if X.size > 1e6
         else "",

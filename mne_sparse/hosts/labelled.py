@@ -110,7 +110,11 @@ def as_tensor(data: Any, owner: Any) -> xr.DataArray:
     values = data.values if isinstance(data, xr.DataArray) else data
     if getattr(values, "dtype", None) in (np.complex64, np.complex128):
         raise ValueError("Complex data not supported. Decompose their magnitude or power.")
-    values = check_array(values, allow_nd=True, ensure_all_finite=False, estimator=owner)
+    # The check takes a tenth as long as a small fit.
+    if not (
+        type(values) is np.ndarray and values.dtype == float and values.size and values.ndim > 1
+    ):
+        values = check_array(values, allow_nd=True, ensure_all_finite=False, estimator=owner)
     if isinstance(data, xr.DataArray):
         return data.copy(deep=False, data=values)
     if isinstance(data, pd.DataFrame):

@@ -33,6 +33,7 @@ class Wavelets:
         tmax: Any,
     ) -> None:
         sfreq, self.info = info["sfreq"], info
+        self._offset = np.inf if tmin is None and tmax is None else _OFFSET
         widest = _WIDEST * len(times) / sfreq
         self.freqs = _frequencies(freqs, info, widest)
         if is_auto(n_cycles):
@@ -68,7 +69,7 @@ class Wavelets:
     def spectra(self, trials: Array) -> Complex:
         """Transform one channel's trials. Flat ones become zero."""
         offsets, is_live = trials.mean(axis=1, keepdims=True), are_live(trials)[:, None]
-        if np.mean(offsets**2) > _OFFSET**2 * np.mean((trials - offsets) ** 2):
+        if np.mean(offsets**2) / self._offset**2 > np.mean((trials - offsets) ** 2):
             trials = trials - offsets
         return self.bank.spectra(trials * is_live)
 

@@ -98,7 +98,7 @@ class MultiwayModel(BaseEstimator):
                 logger.info(f"Held-out entries chose {(order := selection.best)} components.")
             problem, descent = self._solve(tensor, self._checked_order(order), rng)
             self._fit = fit = problem.fit(descent.state)
-            self.explained_variance_ = 1 - problem.error(descent.state, tensor) / tensor.energy
+            self.explained_variance_ = 1 - self._unexplained(problem, descent, tensor)
             self.n_iter_, self.converged_, self.selection_ = (
                 descent.n_iter,
                 descent.converged,
@@ -173,6 +173,11 @@ class MultiwayModel(BaseEstimator):
     def _describe(self, tensor: Unfolded, fit: Fit) -> None:
         """Set the attributes of this kind of model."""
         raise NotImplementedError
+
+    def _unexplained(self, problem: Problem, descent: Descent, tensor: Unfolded) -> float:
+        if tensor.is_missing is None and getattr(self, "loss", "squared") == "squared":
+            return max(descent.loss, 0.0)
+        return problem.error(descent.state, tensor) / tensor.energy
 
     def _expanded(self, chosen: Indices) -> Array:
         return self._averaged(chosen, {})

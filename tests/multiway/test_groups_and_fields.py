@@ -7,6 +7,7 @@ from scipy import stats
 
 import mne_sparse
 from benchmarks import tensors
+from benchmarks.ica import read_eeglab
 from mne_sparse import multiway
 from mne_sparse.multiway import Parafac, ShiftedParafac, Tucker, anova, wavelet_measure
 
@@ -216,3 +217,21 @@ def test_the_visual_response():
     assert three.core_consistency_ > 90 > 70 > Parafac(3).fit(mean).core_consistency_
     assert five.core_consistency_ < 0
     assert Parafac(n_init=1).fit(mean).n_components_ == 2
+
+
+@pytest.mark.usefixtures("real_data")
+def test_an_eeglab_file_comes_in_through_mne():
+    raw = read_eeglab()
+    epochs = mne.Epochs(raw, event_id="square", tmin=-0.5, tmax=1.0, preload=True)
+    itpc = wavelet_measure(epochs)
+    before, after = (itpc.sel(time=span).max() for span in (slice(None, -0.2), slice(0.1, 0.5)))
+    assert after > 1.5 * before
+    assert Parafac(2, n_init=1).fit(itpc).explained_variance_ > 0.8
+
+
+def test_stacked_modes_and_arithmetic_keep_the_labels(make_epochs):
+    array = multiway.as_array([make_epochs((8, 8)) for _ in range(3)])
+    model = ShiftedParafac(1, n_init=2).fit(2 * array.stack(trial=("subject", "condition")))
+    assert model.factor("trial").unstack().sizes == {"component": 1, "subject": 3, "condition": 2}
+    assert model.to_evoked(0, subject=1).ch_names == array.channel.values.tolist()
+    assert len(model.to_data_frame()) == 1

@@ -78,6 +78,10 @@ def test_flat_trials_are_left_out_channel_by_channel(make_epochs):
 def test_offsets_do_not_ring_in_from_the_ends(make_epochs):
     shifted = make_epochs(change=lambda data: np.add(data, 1000, out=data))
     np.testing.assert_allclose(wavelet_measure(shifted), wavelet_measure(make_epochs()), atol=0.1)
+    options = {"freqs": [10.0], "n_cycles": 3, "decim": 1}
+    whole = wavelet_measure(shifted, tmin=None, tmax=None, conditions=None, **options)
+    theirs = shifted.compute_tfr("morlet", average=True, return_itc=True, **options)[1]
+    np.testing.assert_allclose(whole, theirs.data, atol=1e-6)
 
 
 @pytest.mark.parametrize(("seconds", "sfreq"), [(0.25, 500), (1, 128), (8, 100)])

@@ -9,7 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..kernels import kernel
 from ..penalties import Array
+from .updates import gram, newton_step
 
 #: Takes a state to the next and its loss, as a share of the data's size. It changes no state.
 Step = Callable[[Array], tuple[Array, float]]
@@ -31,7 +33,7 @@ class Descent(NamedTuple):
 def settle(
     step: Step, state: Array, n_sizes: int, least: float | None, tol: float, max_iter: int
 ) -> Descent:
-    """Step until the loss falls by less than ``tol`` of itself, twice running.
+    """Step until the loss falls by less than ``tol`` of itself, twice running or at once.
 
     The last ``n_sizes`` entries are positive, have the data's units, and follow the others. If
     ``least`` is given, a jump leaves each entry at least that share of its value.
@@ -50,20 +52,38 @@ def settle(
         last, run = new - state, run + 1
         point = state = new
         loss = new_loss
-        if calm == _CALM_STEPS:
+        if calm == min(_CALM_STEPS, n_iter - 1):
             return Descent(state, loss, n_iter, True)
         if run > 1:
-            jump = _mixture(moves[:run]) @ ends[:run] - state
-            point = state + (jump if jump[shapes] @ last[shapes] > 0 else last * run / (run + 2))
-            if least is not None:
-                np.maximum(point, least * state, out=point)
-            point[shapes.stop :] = np.maximum(point[shapes.stop :], state[shapes.stop :] / 4)
+            share = -np.inf if least is None else least
+            point = _extrapolated(state, last, ends[:run], moves[:run], run / (run + 2), share)
     return Descent(state, loss, max_iter, False)
 
 
-def _mixture(moves: Array) -> Array:
-    """Return the weights, of sum one, under which the moves cancel best."""
-    H = moves @ moves.T
-    H.flat[:: len(H) + 1] += _RIDGE * H.diagonal().min() + 1e-14 * H.trace() + 1e-100
-    shares = np.linalg.solve(H, np.ones(len(H)))
-    return shares / shares.sum()
+@kernel
+def _extrapolated(
+    state: Array, last: Array, ends: Array, moves: Array, momentum: float, least: float
+) -> Array:
+    """Mix the ends by the weights, of sum one, under which the moves cancel best."""
+    count, n_shapes = moves.shape
+    H, shares, jump = np.empty((count, count)), np.zeros((count, 1)), np.zeros(len(state))
+    gram(moves, H)
+    lowest, trace = np.inf, 1e-100
+    for k in range(count):
+        lowest, trace = min(lowest, H[k, k]), trace + H[k, k]
+    for k in range(count):
+        H[k, k] += _RIDGE * lowest + 1e-14 * trace
+        for m in range(count):
+            H[k, m] /= trace
+    newton_step(shares, np.ones((count, 1)), H, 1e-300)
+    total, ahead = shares.sum(), 0.0
+    for k in range(count):
+        for i in range(len(state)):
+            jump[i] += shares[k, 0] / total * (ends[k, i] - state[i])
+    for i in range(n_shapes):
+        ahead += jump[i] * last[i]
+    for i in range(len(state)):
+        jump[i] = state[i] + (jump[i] if ahead > 0 else momentum * last[i])
+        if i >= n_shapes or least >= 0:
+            jump[i] = max(jump[i], (0.25 if i >= n_shapes else least) * state[i])
+    return jump

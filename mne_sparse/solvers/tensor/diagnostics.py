@@ -18,10 +18,11 @@ def congruences(first: Sequence[Array], second: Sequence[Array]) -> Array:
 
 def is_redundant(fit: Fit) -> bool:
     """Tell whether a component is empty, or could be traded for others at no loss."""
-    others = (fit.factors[:n] + fit.factors[n + 1 :] for n in range(len(fit.factors)))
-    least = min(np.linalg.eigvalsh(congruences(rest, rest))[0] for rest in others)
+    grams, own = np.array([U @ U.T for U in fit.factors]), np.eye(len(fit.factors), dtype=bool)
+    others = np.where(own[:, :, None, None], 1.0, grams).prod(axis=1)
+    least, values = np.linalg.eigvalsh(others).min(), np.linalg.eigvalsh(grams)
     # Within the spans of the factors, more parameters than entries leave a family of solutions.
-    spans = np.array([np.linalg.matrix_rank(U, rtol=_LOST_RANK**0.5) for U in fit.factors], float)
+    spans = np.sum(values > _LOST_RANK * values[:, -1:], axis=1, dtype=float)
     is_loose = np.sum(spans > 1) > 2 and len(fit.core) * (np.sum(spans - 1) + 1) > spans.prod()
     return bool(is_loose or least < _LOST_RANK or fit.core.min() < _LOST_RANK * fit.core.max())
 

@@ -68,6 +68,15 @@ def add_rows(X: Array, A: Array, out: Array) -> None:
 
 
 @kernel
+def middle_products(X: Array, A: Array) -> Array:
+    """Return ``A.T @ X[b]`` for each b."""
+    out = np.zeros((len(X), A.shape[1], X.shape[2]))
+    for b in range(len(X)):
+        add_rows(X[b], A, out[b])
+    return out
+
+
+@kernel
 def fill(X: Array, is_missing: np.ndarray, model: Array) -> float:
     """Write the observed entries over the model, and return the sum of squares of its rest."""
     total = 0.0

@@ -18,6 +18,8 @@ from .updates import sweep_rows
 
 # Above this length, a mode's Gram matrix costs more than the start that it gives is worth.
 _LONG = 512
+# A sample of so many entries, from all over the tensor, starts as well as the whole.
+_ENOUGH_ENTRIES = 2**20
 _REPEATS, _CORE_STEPS = 2, 10
 _FILLING_TOL, _FILLING_STEPS = 1e-3, 20
 
@@ -36,8 +38,10 @@ class Orthogonal:
         axis, tensor, filling = 1 - self._axes[0], self.tensor, self._first_filling(rng)
         side = tensor.sides()[axis]
         short = [n for n in side if tensor.shape[n] <= _LONG and not number]
-        grams = {n: np.zeros((tensor.shape[n],) * 2) for n in short}
-        for _, block, _ in tensor.blocks(filling, 1 - axis) if grams else ():
+        # Directions that the sample lacks stay random.
+        grams = {n: 1e-12 * tensor.energy * factors[n].T @ factors[n] for n in short}
+        every = 1 + tensor.matrix.size // _ENOUGH_ENTRIES
+        for _, block, _ in tensor.blocks(filling, 1 - axis, every) if grams else ():
             slab = (block if axis else block.T).reshape(-1, *(tensor.shape[n] for n in side))
             for n in grams:
                 Z = _unfolded(slab, 1 + n - side.start)

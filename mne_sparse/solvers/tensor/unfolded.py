@@ -13,13 +13,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..penalties import Array
-from .products import add_rows, fill, row_products
+from .products import add_rows, fill, middle_products, row_products
 
 #: A model of the matrix, as ``left @ right``.
 Model = tuple[Array, Array]
 
 # A block fits the cache, unless its rows or columns would then be too few to be read fast.
 _BLOCK, _LEAST_RUN = 2**16, (4, 32)
+# A product that is this many times smaller than the tensor may be held whole.
+_SHRINKS = 4
 
 
 class Unfolded:
@@ -68,7 +70,7 @@ class Unfolded:
         return other
 
     def blocks(
-        self, model: Model | None = None, axis: int = 0
+        self, model: Model | None = None, axis: int = 0, every: int = 1
     ) -> Iterator[tuple[slice, Array, float]]:
         """Yield runs of rows, or of columns, in double precision. They must not be changed.
 
@@ -77,7 +79,7 @@ class Unfolded:
         """
         count, length = self.matrix.shape[axis], self.matrix.shape[1 - axis]
         step = max(_BLOCK // length // 4 * 4, min(_LEAST_RUN[axis], count // 16), 1)
-        for start in range(0, count, step):
+        for start in range(0, count, step * every):
             run = slice(start, start + step)
             rows, columns = (slice(None), run) if axis else (run, slice(None))
             block = np.ascontiguousarray(self.matrix[rows, columns], float)
@@ -120,6 +122,11 @@ class Unfolded:
 
         The sum of squares of the filled tensor is returned too.
         """
+        side = self.sides()[1 - axis]
+        n = min(side, key=lambda n: len(bases[n]) / self.shape[n])
+        if self._is_plain and _SHRINKS * len(bases[n]) <= self.shape[n]:
+            rest = [bases[m] if m in side and m != n else None for m in range(len(bases))]
+            return multiplied(self._times_mode(bases[n], n), rest), self.energy
         left, right, parts = self.shape[: self.split], self.shape[self.split :], []
         energy = self.energy
         for _, block, squares in self.blocks(model, axis):
@@ -138,6 +145,14 @@ class Unfolded:
     @property
     def _is_plain(self) -> bool:
         return self.is_missing is None and self.matrix.dtype in (np.float64, np.float32)
+
+    def _times_mode(self, basis: Array, n: int) -> Array:
+        X = self.matrix.reshape(prod(self.shape[:n]), self.shape[n], -1)
+        if X.shape[2] == 1:
+            Y = row_products(X.reshape(X.shape[:2]), np.ascontiguousarray(basis)).T
+        else:
+            Y = middle_products(X, np.ascontiguousarray(basis.T))
+        return Y.reshape(*self.shape[:n], -1, *self.shape[n + 1 :])
 
     def _energy(self) -> float:
         return float(sum(np.vdot(block, block) for _, block, _ in self.blocks()))

@@ -121,15 +121,15 @@ def sweep_rows(A: Array, M: Array, G: Array, lam: Array, ridge: Array, positive:
 
 
 @kernel
-def _newton_step(A: Array, M: Array, G: Array) -> None:
+def newton_step(A: Array, M: Array, G: Array, ridge: float) -> None:
     """Add the Newton step to A, by Gauss-Jordan elimination."""
     H, step = G.copy(), M.copy()
     for f in range(len(A)):
-        H[f, f] += _RIDGE
+        H[f, f] += ridge
         for g in range(len(A)):
             _add(step[f], -G[f, g], A[g])
     for f in range(len(A)):
-        H[f, f] = max(H[f, f], _RIDGE)
+        H[f, f] = max(H[f, f], ridge)
         for g in range(len(A)):
             if g != f:
                 share = -H[g, f] / H[f, f]
@@ -140,7 +140,8 @@ def _newton_step(A: Array, M: Array, G: Array) -> None:
 
 
 @kernel
-def _gram(U: Array, out: Array) -> None:
+def gram(U: Array, out: Array) -> None:
+    """Write ``U @ U.T`` to ``out``."""
     for f in range(len(U)):
         for g in range(f + 1):
             out[f, g] = out[g, f] = _dot(U[f], U[g])
@@ -163,7 +164,7 @@ def update_side(
     F, loss = len(w), 0.0
     grams, G, ridge = np.empty((len(sizes), F, F)), np.empty((F, F)), np.zeros(F)
     for n in range(len(sizes)):
-        _gram(factor(state, sizes, n), grams[n])
+        gram(factor(state, sizes, n), grams[n])
     is_direct = not (positive or is_penalised)
     for _ in range(1 if is_direct and stop - first == 1 else repeats):
         for n in range(first, stop):
@@ -179,7 +180,7 @@ def update_side(
                     for m in range(len(sizes)):
                         G[f, g] *= grams[m, f, g] if m != n else 1.0
             if is_direct:
-                _newton_step(A, M, G)
+                newton_step(A, M, G, _RIDGE)
             else:
                 sweep_rows(A, M, G, factor(lam, sizes, n), ridge, positive)
             for f in range(F):
@@ -187,7 +188,7 @@ def update_side(
                 for i in range(sizes[n] if w[f] > 1e-140 else 0):
                     U[f, i] = A[f, i] / w[f]
                 w[f] = max(w[f], 1e-140)
-            _gram(U, grams[n])
+            gram(U, grams[n])
             loss = 0.0
             for f in range(F):
                 loss -= 2 * _dot(A[f], M[f])
