@@ -51,7 +51,7 @@ def _row(name, X, kind, model, peers, dense):
     quick = next(
         (
             loose
-            for loose in (clone(model).set_params(tol=tol) for tol in np.logspace(-2, -8, 13))
+            for loose in (clone(model).set_params(tol=tol) for tol in np.logspace(-2, -10, 17))
             if error(loose.fit(X).reconstruct().values) <= theirs * (1 + 1e-6)
         ),
         None,

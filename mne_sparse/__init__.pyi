@@ -26,7 +26,8 @@ from .inverse import (
     total_variation,
 )
 from .solvers import GaborFrame
-from .viz import plot
+from .storage import load, save
+from .viz import plot, report, viewers
 
 __all__ = [
     "GaborFrame",
@@ -43,15 +44,19 @@ __all__ = [
     "evaluation",
     "gamma_map",
     "inverse",
+    "load",
     "minimum_current",
     "mixed_norm",
     "multiway",
     "plot",
+    "report",
     "resampling",
+    "save",
     "simulation",
     "solvers",
     "source_stability",
     "tf_mixed_norm",
     "total_variation",
+    "viewers",
     "viz",
 ]

@@ -9,6 +9,7 @@ import pytest
 
 from benchmarks import sample as sample_data
 from mne_sparse import InverseProblem, simulation
+from tests.results import Inputs, Results
 
 plt.switch_backend("agg")
 mne.set_log_level("warning")
@@ -149,3 +150,8 @@ def sample(real_data):
         cov=sample_data.read_cov(),
         subjects_dir=sample_data.SUBJECTS_DIR,
     )
+
+
+@pytest.fixture(scope="session")
+def results(subjects_dir):
+    return Results(Inputs(subjects_dir))

@@ -1,10 +1,8 @@
 """``mne-sparse demo``: from a simulated recording to sources, a table and a picture."""
 
-import itertools
-from pathlib import Path
+from argparse import Namespace
 from time import perf_counter
 
-import matplotlib
 import mne
 import numpy as np
 import pandas as pd
@@ -13,22 +11,12 @@ from scipy.spatial.distance import cdist
 from ..inverse import InverseProblem
 from ..simulation import simulate_auditory
 from ..viz import plot
-
-_FOLDER = "mne-sparse-demo"
-_STEM = "auditory"
-_OUTPUTS = (f"{_STEM}-lh.stc", f"{_STEM}-rh.stc", f"{_STEM}.png")
+from .outputs import output_folder, write_results
 
 
-def run_demo(out: Path | None, overwrite: bool) -> None:
-    """Run the demo, writing to ``out`` or else to a new folder."""
-    out = out or (Path(_FOLDER) if overwrite else _unused_folder())
-    taken = [name for name in _OUTPUTS if (out / name).exists()]
-    if taken and not overwrite:
-        raise FileExistsError(f"{out / taken[0]} exists. Pass --overwrite, or another --out.")
-    out.mkdir(parents=True, exist_ok=True)
-    matplotlib.use("agg")
-
-    with mne.use_log_level("warning"):
+def run(arguments: Namespace) -> None:
+    """Run the demo. Its inputs are written too, for the other commands to be tried on."""
+    with output_folder(arguments) as out, mne.use_log_level("warning"):
         print("Simulating 100 tones on a template head, with 306 MEG and 64 EEG channels...")
         simulation = simulate_auditory(out / "subjects")
         start = perf_counter()
@@ -37,15 +25,13 @@ def run_demo(out: Path | None, overwrite: bool) -> None:
         print(f"{fit.summary()} ({perf_counter() - start:.1f} s)\n")
         print(_beside_truth(fit.to_data_frame(), simulation.truth).to_string(index=False))
 
-        fit.stc.save(out / _STEM, overwrite=True)
-        figure = plot(fit, truth=simulation.truth[["x", "y", "z"]], show=False)
-        figure.savefig(out / f"{_STEM}.png", dpi=120)
-    print(f"\nWrote {', '.join(_OUTPUTS)} and the anatomy to {out}")
-
-
-def _unused_folder() -> Path:
-    names = itertools.chain([_FOLDER], (f"{_FOLDER}-{number}" for number in itertools.count(2)))
-    return next(folder for folder in map(Path, names) if not folder.exists())
+        fit.stc.save(out / "auditory")
+        simulation.evoked.save(out / "auditory-ave.fif")
+        simulation.forward.save(out / "auditory-fwd.fif")
+        simulation.noise_cov.save(out / "auditory-cov.fif")
+        truth = simulation.truth[["x", "y", "z"]]
+        plot(fit, truth=truth, show=False).savefig(out / "auditory.png", dpi=120)
+        write_results(out, {"auditory": fit}, "A simulated auditory response", truth=truth)
 
 
 def _beside_truth(found: pd.DataFrame, truth: pd.DataFrame) -> pd.DataFrame:

@@ -33,9 +33,23 @@ class Anatomy:
             )
         return cls(subject, None)
 
+    @property
+    def is_template(self) -> bool:
+        """Whether the subject is fsaverage, at any resolution."""
+        return self.subject in _TEMPLATES
+
+    def required_folder(self) -> Path:
+        """Return the subject's folder, or raise if it was not found."""
+        if self.folder is None:
+            raise ValueError(
+                f"This needs the anatomy of {self.subject!r}, which was not found. Pass the "
+                "subjects_dir that holds it."
+            )
+        return self.folder
+
     def to_best_frame(self, mri_positions: Array) -> tuple[Array, str]:
         """Return positions in mm and their frame: ``"MNI"`` if it is known, else ``"MRI"``."""
-        if self.subject in _TEMPLATES:
+        if self.is_template:
             return 1e3 * mri_positions, "MNI"
         if self.folder is None or not (self.folder / "mri/transforms/talairach.xfm").exists():
             return 1e3 * mri_positions, "MRI"

@@ -79,9 +79,11 @@ class Cohort:
             error.add_note(f"This was in reading subject {self.keys[subject]!r}.")
             raise
         Y = runs[0] if len(runs) == 1 else np.concatenate(runs)
-        if self._is_read_twice and n_features * sum(self.lengths) <= _KEPT_VALUES:
-            self._kept[subject] = np.rint(Y / step).astype(np.int16)
-        return Y
+        if not self._is_read_twice or n_features * sum(self.lengths) > _KEPT_VALUES:
+            return Y
+        self._kept[subject] = np.rint(Y / step).astype(np.int16)
+        # Another process has kept nothing, and its second reading must round alike.
+        return self._kept[subject] * step
 
 
 def _is_one_recording(data: Any) -> bool:

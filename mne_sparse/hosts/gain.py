@@ -171,7 +171,7 @@ def _orientation_priors(
     """
     is_fixed = axes.shape[1] == 1
     src = forward["src"]
-    per_source = np.repeat(_loose_by_space(loose, src, is_fixed), [s["nuse"] for s in src])
+    per_source = np.repeat(loose_by_space(loose, src, is_fixed), [s["nuse"] for s in src])
     if is_fixed:
         return np.ones((len(axes), 1, 1)), np.ones((len(axes), 1, 1))
     if forward["surf_ori"] or (per_source == 1).all():
@@ -185,7 +185,8 @@ def _orientation_priors(
     return shapes, normals * (tangential < 1)
 
 
-def _loose_by_space(loose: Loose, src: mne.SourceSpaces, is_fixed: bool) -> list[float]:
+def loose_by_space(loose: Loose, src: mne.SourceSpaces, is_fixed: bool) -> list[float]:
+    """Return the checked ``loose`` of each part of a source space."""
     kinds = [_KINDS[space["type"]] for space in src]
     if isinstance(loose, str) and loose == "auto":
         loose = 0.0 if is_fixed else _CORTICAL_LOOSE if src.kind == "surface" else 1.0

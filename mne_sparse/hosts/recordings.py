@@ -158,11 +158,13 @@ class SourceLayout(TimeLayout):
     def __init__(self, data: Any, as_trials: bool) -> None:
         first = listed(data)[0]
         super().__init__(first, as_trials)
-        self.sfreq, self._kind, self._shape = first.sfreq, type(first), first.data.shape[:-1]
+        self.sfreq, self._kind, self._shape = first.sfreq, _kind_of(first), first.data.shape[:-1]
         self._vertices, self._subject = [part.copy() for part in first.vertices], first.subject
 
     def _trials(self, item: Any) -> Matrix:
-        same = type(item) is self._kind and all(map(np.array_equal, item.vertices, self._vertices))
+        same = _kind_of(item) == self._kind and all(
+            map(np.array_equal, item.vertices, self._vertices)
+        )
         if not same:
             raise ValueError(
                 "The source estimates differ in their vertices or their kind. Morph them to one "
@@ -173,7 +175,7 @@ class SourceLayout(TimeLayout):
     def _make(self, values: Matrix, tmin: float, sfreq: float) -> Any:
         vertices = [part.copy() for part in self._vertices]
         values = values.reshape(*self._shape, -1)
-        return self._kind(values, vertices, tmin, 1 / sfreq, subject=self._subject)
+        return getattr(mne, self._kind)(values, vertices, tmin, 1 / sfreq, subject=self._subject)
 
     def _with(self, item: Any, trials: Matrix, keep_rest: bool) -> Any:
         return self._make(trials[0], item.tmin, item.sfreq)
@@ -198,6 +200,10 @@ def data_channels(info: mne.Info, bads: set[str]) -> mne.Info:
     if not (good := [pick for pick in picks if info.ch_names[pick] not in bads]):
         raise ValueError("There is no good data channel. Check info['bads'] and the types.")
     return blank.pick(good).info
+
+
+def _kind_of(stc: Any) -> str:
+    return next(kind.__name__ for kind in SOURCES if isinstance(stc, kind))
 
 
 def _mark_annotated(raw: mne.io.BaseRaw, bad: NDArray[np.bool_]) -> NDArray[np.intp]:

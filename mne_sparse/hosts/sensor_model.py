@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 from functools import cached_property
+from typing import Any
 
 import mne
 import numpy as np
 
 from .channels import check_geometry, drop_overweighted, select_channels
-from .gain import Loose, weight_gain
+from .gain import Loose, loose_by_space, weight_gain
 from .neighbours import SourceGraph
 from .source_space import Array, SourcePoints
 from .whitening import Rank, make_whitening, projection_basis
@@ -59,6 +60,22 @@ class SensorModel:
                 self._forward, self.channels, self.whitening.whitener, loose, depth, even
             )
         return np.linalg.eigh(gain.matrix @ gain.matrix.T)[1][:, ::-1].copy()
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """What a methods section would tell of the model."""
+        _, loose, depth, _, weights = self._settings
+        src, n_points = self._forward["src"], len(self.head_positions)
+        values = loose_by_space(loose, src, self._forward["sol"]["data"].shape[1] == n_points)
+        return {
+            "n_channels": len(self.channels.names),
+            "rank": dict(self.whitening.rank),
+            "source_space": src.kind,
+            "n_points": n_points,
+            "loose": values[0] if len(set(values)) == 1 else values,
+            "depth": depth or 0.0,
+            "weighted": bool(weights.min() < 1),
+        }
 
     @cached_property
     def graph(self) -> SourceGraph:

@@ -28,6 +28,7 @@ class SourcePoints:
     subject: str | None
     vertices: list[Indices]
     mri_positions: Array
+    head_to_mri: mne.Transform | None = None
 
     @classmethod
     def of(cls, forward: mne.Forward) -> "SourcePoints":
@@ -35,7 +36,7 @@ class SourcePoints:
         src, head_to_mri = forward["src"], mne.transforms.invert_transform(forward["mri_head_t"])
         points = mne.transforms.apply_trans(head_to_mri, forward["source_rr"])
         vertices = [np.array(space["vertno"], np.intp) for space in src]
-        return cls(src.kind, src[0].get("subject_his_id"), vertices, points)
+        return cls(src.kind, src[0].get("subject_his_id"), vertices, points, head_to_mri)
 
     def locate(self, sources: Indices) -> tuple[Indices, Indices]:
         """Return the part of the source space, and the vertex, of each source."""

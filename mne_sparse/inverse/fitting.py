@@ -100,6 +100,8 @@ class Fitting:
             "reweight": options.reweight,
             "gap": solution.gap,
             "converged": solution.converged,
+            "settings": data.model.settings
+            | {"automatic_alpha": not options.alphas, "debias": options.debias, "tol": options.tol},
             "_vector": options.vector,
         }
         fits = []

@@ -85,6 +85,8 @@ class SourceFit:
         Whether every convex problem reached ``tol``, and the reweighting settled.
     explained_variance : float
         The fraction of the whitened data's sum of squares that the sources explain.
+    settings : dict
+        The channels, rank, source space, ``loose``, ``depth`` and options that were used.
     """
 
     method: str
@@ -93,6 +95,7 @@ class SourceFit:
     gap: float
     converged: bool
     explained_variance: float
+    settings: dict[str, Any]
     sources: ActiveSources
     _evoked: mne.Evoked = field(repr=False)
     _ch_names: list[str] = field(repr=False)

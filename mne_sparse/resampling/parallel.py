@@ -1,14 +1,15 @@
 """The one parallel map, with progress."""
 
 import logging
-import sys
+import warnings
 from collections.abc import Callable, Iterable
-from functools import lru_cache
 from typing import Any, TypeVar
 
 import joblib
-from threadpoolctl import ThreadpoolController
 from tqdm.auto import tqdm
+
+from ..solvers.threads import one_blas_thread
+from .remote import cluster_tasks, run_remotely
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -26,9 +27,9 @@ def parallel_map(
     """Apply a function to each item through joblib, and keep the order.
 
     Work runs in threads unless :class:`joblib.parallel_config` names another backend.
-    This process's BLAS is held to one thread meanwhile, so that workers do not compete
-    and ``n_jobs`` does not change the rounding. A progress bar appears after two seconds
-    if MNE's log level is ``"info"`` or lower.
+    BLAS is held to one thread meanwhile, so that workers do not compete and ``n_jobs``
+    does not change the rounding. Warnings come back from other processes. A progress bar
+    appears after two seconds if MNE's log level is ``"info"`` or lower.
 
     Parameters
     ----------
@@ -46,16 +47,22 @@ def parallel_map(
     results : list
         One for each item.
     """
-    tasks = [joblib.delayed(function)(item) for item in items]
-    with _controller(len(sys.modules)).limit(limits=1, user_api="blas"):
-        results = joblib.Parallel(n_jobs, prefer="threads", return_as="generator")(tasks)
-        return list(progress(description, results, len(tasks)))
-
-
-@lru_cache(1)
-def _controller(n_modules: int) -> ThreadpoolController:
-    """List the loaded libraries, which takes milliseconds, again only after an import."""
-    return ThreadpoolController()
+    items, backend = list(items), joblib.parallel.get_active_backend(prefer="threads")[0]
+    is_here = n_jobs == 1 or not items or getattr(backend, "uses_threads", False)
+    if is_here:
+        tasks = [joblib.delayed(function)(item) for item in items]
+    elif hasattr(backend, "client"):
+        tasks = cluster_tasks(backend.client, function, items)
+    else:
+        tasks = [joblib.delayed(run_remotely)(function, item) for item in items]
+    with one_blas_thread():
+        run = joblib.Parallel(n_jobs, prefer="threads", return_as="generator")
+        results = list(progress(description, run(tasks), len(tasks)))
+    if is_here:
+        return results
+    for category, message in dict.fromkeys(one for _, caught in results for one in caught):
+        warnings.warn(message, category, stacklevel=2)
+    return [result for result, _ in results]
 
 
 def progress(

@@ -153,4 +153,6 @@ def _write_mri(folder: Path) -> None:
     t1 = image.resample_img(
         datasets.load_mni152_template(), affine, (128,) * 3, interpolation="nearest"
     ).get_fdata()
-    nib.MGHImage((255 * t1 / t1.max()).astype(np.uint8), affine).to_filename(folder / "T1.mgz")
+    # The template has no skull, so it also serves as the brain that volumes are morphed by.
+    for name in "T1.mgz", "brain.mgz":
+        nib.MGHImage((255 * t1 / t1.max()).astype(np.uint8), affine).to_filename(folder / name)

@@ -10,7 +10,17 @@ _OPTIONS: dict[str, Any] = {
     "error_model": "numpy",
 }
 
-#: Sums may be reordered, which lets them use vector instructions.
-kernel = numba.njit(cache=True, **_OPTIONS)
+
+def kernel(function: Any) -> Any:
+    """Compile a function, with a cache on disk if Numba finds a place that it may write.
+
+    Sums may be reordered, which lets them use vector instructions.
+    """
+    try:
+        return numba.njit(cache=True, **_OPTIONS)(function)
+    except RuntimeError:
+        return numba.njit(**_OPTIONS)(function)
+
+
 #: For the small functions in a kernel's innermost loop.
 inlined = numba.njit(inline="always", **_OPTIONS)

@@ -1,5 +1,5 @@
-"""Results to the hosts' viewers."""
+"""Results to the hosts' viewers and reports."""
 
-from .registry import plot
+import lazy_loader
 
-__all__ = ["plot"]
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -14,7 +14,7 @@ from ..connectome import Communities
 from ..connectome.base import GraphModel
 from ..connectome.graph import Graph
 from ..hosts.atlases import region_positions
-from ..solvers.penalties import Array
+from ..solvers.penalties import Array, Indices
 from .figures import distinct_colours, finish
 
 _COLOURS, _MAX_NAMES = "RdBu_r", 40
@@ -44,7 +44,7 @@ def plot_graph(
         The figure. The brain shows the strongest edges, three for every two regions.
     """
     graph = model._graph()
-    figure, left, right = _layout(graph, atlas, coords, "0.25", model.path_ is not None)
+    figure, left, right = _layout(graph, atlas, coords, node_colours(None), model.path_ is not None)
     _draw_matrix(left, graph, np.arange(len(graph.weights)))
     left.set_title(f"alpha {model.alpha_:.3g}, density {model.density_:.1%}")
     if right is not None and model.path_ is not None:
@@ -78,7 +78,7 @@ def plot_communities(
         The figure. Regions with no edge are grey.
     """
     graph, labels = communities._graph, communities.labels
-    colours = np.vstack([[0.7] * 3, distinct_colours(communities.n_communities)])[labels]
+    colours = node_colours(labels)
     figure, left, right = _layout(graph, atlas, coords, colours, True)
     order = np.argsort(np.where(labels, labels, len(labels)), kind="stable")
     _draw_matrix(left, graph, order)
@@ -93,39 +93,56 @@ def plot_communities(
     return finish(figure, show)
 
 
-def _layout(
-    graph: Graph, atlas: Any, coords: Any, colours: Any, has_curve: bool
-) -> tuple[Figure, Axes, Any]:
-    """Draw the brain on top if the regions have places, and return the axes below it."""
+def places_of(graph: Graph, atlas: Any, coords: Any) -> Array | None:
+    """Return a point for each region, if anything tells where they are."""
     if coords is None and not (atlas is None and graph.masker is None):
         masker, order = graph.in_atlas(atlas)
         coords = region_positions(masker)[np.argsort(order)]
     if coords is not None and np.shape(coords) != (len(graph.weights), 3):
         raise ValueError(f"coords needs x, y, z for each of the {len(graph.weights)} regions.")
+    return None if coords is None else np.asarray(coords, float)
+
+
+def node_colours(labels: Indices | None) -> Any:
+    """Return the colour of each region's community, or one for all."""
+    if labels is None:
+        return "#404040"
+    return np.vstack([[0.7] * 3, distinct_colours(labels.max())])[labels]
+
+
+def strongest_edges(graph: Graph) -> Array:
+    """Return the weights, less those that would hide the brain."""
+    sizes, count = abs(graph.weights), len(graph.weights)
+    weakest = np.sort(sizes, axis=None)[-min(2 * round(_EDGES_PER_REGION * count), sizes.size)]
+    return np.where(sizes >= weakest, graph.weights, 0.0)
+
+
+def connectome_options(graph: Graph, colours: Any) -> dict[str, Any]:
+    """Return the style of Nilearn's glass brain."""
+    return {
+        "node_color": colours,
+        "node_size": np.clip(2000 / len(graph.weights), 6, 40),
+        "edge_cmap": _COLOURS,
+        "edge_vmin": -_limit(graph.weights),
+        "edge_vmax": _limit(graph.weights),
+        "edge_kwargs": {"linewidth": 1.0},
+    }
+
+
+def _layout(
+    graph: Graph, atlas: Any, coords: Any, colours: Any, has_curve: bool
+) -> tuple[Figure, Axes, Any]:
+    """Draw the brain on top if the regions have places, and return the axes below it."""
+    coords = places_of(graph, atlas, coords)
     lower = 1.0 if coords is None else 0.6
     figure = plt.figure(figsize=(10, 4.6 / lower))
     if coords is not None:
-        _draw_brain(figure.add_axes((0.02, lower, 0.96, 0.98 - lower)), graph, coords, colours)
+        axes = figure.add_axes((0.02, lower, 0.96, 0.98 - lower))
+        options = connectome_options(graph, colours) | {"axes": axes, "colorbar": False}
+        plotting.plot_connectome(strongest_edges(graph), coords, **options)
     bottom, height = 0.17 * lower, 0.71 * lower
     left = figure.add_axes((0.1 if has_curve else 0.3, bottom, 0.42, height))
     return figure, left, figure.add_axes((0.66, bottom, 0.31, height)) if has_curve else None
-
-
-def _draw_brain(axes: Axes, graph: Graph, coords: Any, colours: Any) -> None:
-    sizes, count = abs(graph.weights), len(graph.weights)
-    weakest = np.sort(sizes, axis=None)[-min(2 * round(_EDGES_PER_REGION * count), sizes.size)]
-    plotting.plot_connectome(
-        np.where(sizes >= weakest, graph.weights, 0.0),
-        np.asarray(coords, float),
-        node_color=colours,
-        node_size=np.clip(2000 / count, 6, 40),
-        edge_cmap=_COLOURS,
-        edge_vmin=-_limit(graph.weights),
-        edge_vmax=_limit(graph.weights),
-        edge_kwargs={"linewidth": 1.0},
-        axes=axes,
-        colorbar=False,
-    )
 
 
 def _draw_matrix(axes: Axes, graph: Graph, order: Any) -> None:

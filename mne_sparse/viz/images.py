@@ -26,23 +26,27 @@ def add_row(figure: Figure, row: int, n_rows: int, title: str) -> Row:
     return add_axes
 
 
+def cuts_through(image: Any, voxel: Any) -> dict[str, Any]:
+    """Return Nilearn's options for cuts through a voxel. A single slice is shown face on."""
+    cuts = apply_affine(image.affine, voxel)
+    flat = [abs(image.affine[:3, axis]).argmax() for axis in range(3) if image.shape[axis] == 1]
+    if flat:
+        return {"cut_coords": [cuts[flat[0]]], "display_mode": "xyz"[flat[0]]}
+    return {"cut_coords": cuts, "display_mode": "ortho"}
+
+
 def draw_volume(row: Row, image: Any, mask: Any, voxel: Any, bg_img: Any, **scale: Any) -> None:
     """Cut through a voxel, over the anatomy or else over where ``mask`` is not zero."""
-    cuts = apply_affine(mask.affine, voxel)
     background = {"anat_img": bg_img}
     if bg_img is None:
         inside = new_img_like(mask, 1.0 * (mask.get_fdata() != 0))
         background = {"anat_img": inside, "cmap": "Greys", "vmin": 0, "vmax": 3, "threshold": 0.5}
-    # A single slice is shown face on.
-    flat = [abs(image.affine[:3, axis]).argmax() for axis in range(3) if image.shape[axis] == 1]
     display = plotting.plot_anat(
-        cut_coords=[cuts[flat[0]]] if flat else cuts,
-        display_mode="xyz"[flat[0]] if flat else "ortho",
         axes=row((0.01, 0.03, 0.88, 0.85)),
         black_bg=False,
         draw_cross=False,
         colorbar=False,
-        **background,
+        **background | cuts_through(mask, voxel),
     )
     if np.any(image.dataobj):
         display.add_overlay(image, threshold=1e-9, interpolation="nearest", **scale)

@@ -1,10 +1,14 @@
+import subprocess
+import sys
+from zipfile import ZipFile
+
 import mne
 import numpy as np
 import pytest
 from matplotlib import colormaps
 from matplotlib.colors import to_rgb
 
-from mne_sparse import InverseProblem, plot, simulation
+from mne_sparse import InverseProblem, plot, simulation, viewers
 from mne_sparse.viz.sheet import COLOURS
 
 
@@ -111,16 +115,27 @@ def test_empty_results_say_so(info, forward, problem, noise):
         assert [text.get_text() for text in figure.axes[-1].texts] == ["No active source"]
 
 
-def test_another_package_can_add_a_viewer(tmp_path, monkeypatch):
+def test_another_package_can_add_viewers(tmp_path, monkeypatch, fit):
     class Child(complex):
         pass
 
     with pytest.raises(TypeError, match=r"no viewer for Child.*SourceFit"):
         plot(Child())
-    (tmp_path / "tiny_viewer.py").write_text("def draw(result, **options): return options\n")
-    record = tmp_path / "tiny_viewer-1.0.dist-info"
-    record.mkdir()
-    (record / "METADATA").write_text("Name: tiny-viewer\nVersion: 1.0\n")
-    (record / "entry_points.txt").write_text("[mne_sparse.viewers]\ncomplex = tiny_viewer:draw\n")
-    monkeypatch.syspath_prepend(tmp_path)
-    assert plot(Child(), colour="red") == {"colour": "red"}
+    points = "complex", "SourceFit.tiny", "CorticalSources.flat"
+    files = {
+        "tiny_viewer.py": "def draw(result, **options): return result, options",
+        "tiny_viewer-1.dist-info/METADATA": "Metadata-Version: 2.1\nName: tiny-viewer\nVersion: 1",
+        "tiny_viewer-1.dist-info/WHEEL": "Wheel-Version: 1.0\nRoot-Is-Purelib: true",
+        "tiny_viewer-1.dist-info/RECORD": "",
+        "tiny_viewer-1.dist-info/entry_points.txt": "[mne_sparse.viewers]\n"
+        + "".join(f"{name} = tiny_viewer:draw\n" for name in points),
+    }
+    with ZipFile(wheel := tmp_path / "tiny_viewer-1-py3-none-any.whl", "w") as archive:
+        for name, text in files.items():
+            archive.writestr(name, text)
+    install = "-m", "pip", "install", "--no-index", "--target", tmp_path / "site", wheel
+    subprocess.run([sys.executable, *install], check=True, capture_output=True)
+    monkeypatch.syspath_prepend(tmp_path / "site")
+    assert plot(Child(), colour="red") == (0, {"colour": "red"})
+    assert {"tiny", "flat", "brain"} <= set(viewers(fit))
+    assert plot(fit, "tiny")[0] is fit and plot(fit, "flat")[0].stc is fit.stc

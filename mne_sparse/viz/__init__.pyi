@@ -1,0 +1,5 @@
+from .limits import color_limits
+from .registry import plot, viewers
+from .reports import report
+
+__all__ = ["color_limits", "plot", "report", "viewers"]
