@@ -11,7 +11,7 @@ _MXNE = (
     "gradient methods. Physics in Medicine and Biology."
 )
 _TF = "Gramfort et al. (2011). Information Processing in Medical Imaging."
-_ARD = "Nummenmaa et al. (2007); Wipf et al. (2009)."
+_ARD = "Wipf et al. (2007); Wipf and Nagarajan (2009)."
 _CLUSTERED = (
     "Varoquaux et al. (2012). Small-sample brain mapping: sparse recovery on spatially correlated "
     "designs with randomization and clustering. ICML."
@@ -30,7 +30,7 @@ _INFOMAX = "Bell and Sejnowski (1995)."
 
 _PRIORS = {
     "MxNE": ("the mixed-norm estimate (MxNE), an l21 penalty over sources and time", _MXNE),
-    "MCE": ("the minimum-current estimate, an l1 penalty at each time", _MXNE),
+    "MCE": ("the minimum-current estimate, an l1 penalty at each time", "Matsuura et al. (1995)."),
     "TF-MxNE": ("TF-MxNE, an l21 and l1 penalty on Gabor coefficients", _TF),
     "gamma-MAP": ("sparse Bayesian learning of each source's variance (gamma-MAP)", _ARD),
     "TV": ("a penalty on the sources and on their total variation", _MXNE),
@@ -75,7 +75,7 @@ def _source_fit(fit: Any) -> Paragraph:
         f"{', set from the noise in the data' * own['automatic_alpha']}."
         f"{' Amplitudes were debiased.' * own['debias']} "
         + _certificate(fit.gap, fit.converged, "" if is_convex else " of the last convex step"),
-        [source],
+        [source, *["Strohmeier et al. (2016)."] * fit.method.startswith("ir")],
     )
 
 
