@@ -11,6 +11,7 @@ from ..hosts.estimator import MaskedEstimator
 from ..hosts.messages import log_level
 from ..hosts.regions import RegionSpace, Subject
 from ..solvers.checks import as_count, as_number, is_auto
+from ..solvers.memory import require_memory
 from ..solvers.penalties import Array
 from ..solvers.precision import Precisions
 from ..solvers.threads import one_blas_thread
@@ -18,6 +19,9 @@ from .graph import Graph
 from .lasso import Lasso, adjacency, density_of
 from .likelihood import Sample, Series, log_likelihood
 from .selection import best_of, choose
+
+# How many matrices a fit holds for each subject, with a given alpha and with a search.
+_COPIES = 8, 22
 
 
 class GraphModel(MaskedEstimator):
@@ -70,6 +74,10 @@ class GraphModel(MaskedEstimator):
         self, space: RegionSpace, subjects: Sequence[Series], shrinkage: float | None
     ) -> tuple[Sample, float]:
         """Fit, choosing a ``shrinkage`` of None with alpha. Return what was fitted, and that."""
+        count, p = len(subjects), subjects[0].values.shape[1]
+        n_copies = _COPIES[is_auto(self.alpha) and self.density is None]
+        job, remedy = f"A graph of {p} regions in {count} subjects", "Use fewer, or give alpha."
+        require_memory(8 * n_copies * count * p**2, job, remedy)
         with log_level(self.verbose), one_blas_thread():
             sample = Sample.of([subject.values for subject in subjects])
             weights = _edge_weights(self.weights, sample.C.shape[1], space.names)

@@ -20,6 +20,7 @@ from ..solvers.dictionary.descent import Dictionary
 from ..solvers.dictionary.learning import PRIORS, Options, learn
 from ..solvers.dictionary.likelihood import MapModel
 from ..solvers.dictionary.reduction import Reduced, Single
+from ..solvers.memory import require_memory
 from ..solvers.penalties import Array
 from ..solvers.threads import one_blas_thread
 from ..solvers.ward import as_graph
@@ -142,6 +143,9 @@ class MultiSubjectDictionary(MaskedEstimator):
         seed = check_random_state(self.random_state).randint(2**31)
         with log_level(self.verbose), one_blas_thread():
             self.n_features_in_ = p = cohort.n_features(space)
+            job = f"An atlas of {p:,} features in {len(cohort.keys)} subjects"
+            n_rows = 2 * options.n_maps * len(cohort.keys) + 2 * max(cohort.lengths)
+            require_memory(4 * p * n_rows, job, "Use fewer maps, or a coarser mask.")
             graph = None if space.adjacency is None else as_graph(space.adjacency, p)
             read, mean_length = partial(self._each, cohort), float(np.mean(cohort.lengths))
             rng = np.random.default_rng(seed)

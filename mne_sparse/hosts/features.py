@@ -13,6 +13,7 @@ from sklearn.base import BaseEstimator
 from sklearn.feature_extraction.image import grid_to_graph
 from sklearn.utils.validation import validate_data
 
+from ..solvers.memory import require_memory
 from .cleaning import Cleaning
 from .images import Images, Slab, holds_images
 from .meshes import triangle_sides
@@ -76,7 +77,10 @@ class ImageSpace(ArraySpace):
         for slab in images.slabs():
             part = self._pick(slab.values) if slab.space == self._own_grid else self._mask(slab)
             if not start:
-                matrix = np.empty((sum(images.lengths), part.shape[-1]), np.float32)
+                shape = sum(images.lengths), part.shape[-1]
+                job = "Reading {:,} volumes of {:,} features".format(*shape)
+                require_memory(8 * shape[0] * shape[1], job, "Use a smaller or coarser mask.")
+                matrix = np.empty(shape, np.float32)
             matrix[start : start + len(part)], start = part, start + len(part)
         if reset:
             estimator.n_features_in_ = matrix.shape[1]

@@ -70,7 +70,10 @@ def as_array(data: Any, *, conditions: Any = "auto", verbose: Any = None) -> xr.
     nave = 1 if has_trials else round(np.mean([cell.count for cell in cells.cells.values()]))
     array = labelled(values, cells.info, labels, axes, measure=measure, units=units, nave=nave)
     if not has_trials:
-        return array
+        counts = np.full(cells.shape, nave)
+        for place, cell in cells.cells.items():
+            counts[place] = cell.count
+        return array.assign_coords(nave=(list(labels), counts))
     events = {code: name for name, code in first.event_id.items()}
     return array.assign_coords(condition=("trial", [events[code] for code in first.events[:, 2]]))
 

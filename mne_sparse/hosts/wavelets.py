@@ -33,7 +33,9 @@ class Wavelets:
         tmax: Any,
     ) -> None:
         sfreq, self.info = info["sfreq"], info
-        self._offset = np.inf if tmin is None and tmax is None else _OFFSET
+        # The user's own wavelets give what MNE's would, unless an offset would swamp that.
+        self._offset = 0.0 if is_auto(n_cycles) else _OFFSET
+        self._keeps_offsets = tmin is None and tmax is None
         widest = _WIDEST * len(times) / sfreq
         self.freqs = _frequencies(freqs, info, widest)
         if is_auto(n_cycles):
@@ -69,7 +71,8 @@ class Wavelets:
     def spectra(self, trials: Array) -> Complex:
         """Transform one channel's trials. Flat ones become zero."""
         offsets, is_live = trials.mean(axis=1, keepdims=True), are_live(trials)[:, None]
-        if np.mean(offsets**2) / self._offset**2 > np.mean((trials - offsets) ** 2):
+        is_large = np.mean(offsets**2) > self._offset**2 * np.mean((trials - offsets) ** 2)
+        if is_large and not self._keeps_offsets:
             trials = trials - offsets
         return self.bank.spectra(trials * is_live)
 

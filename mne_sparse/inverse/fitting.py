@@ -10,6 +10,7 @@ from ..hosts.sensor_model import SensorModel
 from ..hosts.source_space import Array
 from ..solvers.detection import Detector
 from ..solvers.least_squares import debiasing_factors
+from ..solvers.memory import require_memory
 from ..solvers.noise_threshold import MAX_SHARE, noise_threshold
 from ..solvers.screening import Gain
 from ..solvers.solution import Solution
@@ -55,6 +56,9 @@ class Fitting:
                 f"The trials average to zero, as after subtract_evoked, and {prior.names[0]} fits "
                 "the average. For rhythms that are not phase-locked, use mixed_norm."
             )
+        n_sources, n_times = prepared.gain.n_sources, self.M.shape[1]
+        job = f"An estimate of {n_sources:,} sources at {n_times:,} times"
+        require_memory(8 * n_sources * n_times, job, "Crop or decimate the data.")
         self.solver = prior.solver(prepared.gain, self.M)
         if not self.solver.lam_max:
             raise ValueError(

@@ -45,7 +45,7 @@ class Artifacts(Tabled):
     def apply(self, epochs: mne.BaseEpochs) -> mne.BaseEpochs:
         """Return a copy of the Epochs without the rejected trials."""
         copy = epochs.copy().drop_bad(verbose="error")
-        if not np.array_equal(copy.selection, self.scores["trial"]):
+        if not np.array_equal(copy.events[:, 0], self.scores["event_sample"]):
             raise ValueError(
                 "These Epochs hold other trials than those that were scored. Score them."
             )
@@ -115,7 +115,10 @@ def find_artifacts(
         {"frequency": np.exp(shares @ np.log(grid.freqs))},
         {"trial": cells.first.selection},
     )
-    return Artifacts(labelled(scores, cells.info, labels, axes, measure="z", units=""), threshold)
+    array = labelled(scores, cells.info, labels, axes, measure="z", units="")
+    return Artifacts(
+        array.assign_coords(event_sample=("trial", cells.first.events[:, 0])), threshold
+    )
 
 
 def _log_powers(grid: Wavelets, trials: Array) -> Array:

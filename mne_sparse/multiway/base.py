@@ -23,7 +23,7 @@ from ..solvers.tensor.fit import Fit, Problem
 from ..solvers.tensor.unfolded import Unfolded
 from ..solvers.threads import one_blas_thread
 from .checks import check_values, is_positive
-from .fields import check_linear, selected
+from .fields import check_linear, effective_trials, selected
 from .held_out import entry_curve, simplest_place
 
 # Starts are compared at this tolerance, and only the best goes on.
@@ -153,12 +153,11 @@ class MultiwayModel(BaseEstimator):
         labels, chosen = self._labels, self._chosen(components)
         check_linear(labels, self._lowest)
         masks = selected(labels, selection)
-        count = prod(int(mask.sum()) for mask in masks.values())
         means = {self._mode_number(mode): mask[None] / mask.sum() for mode, mask in masks.items()}
         field = labels.isel(dict.fromkeys(masks, 0), drop=True)
         field = field.copy(deep=False, data=self._averaged(chosen, means).reshape(field.shape))
         comment = f"component {', '.join(map(str, chosen))}"
-        return as_evoked(self._in_units(field), count * labels.attrs.get("nave", 1), comment)
+        return as_evoked(self._in_units(field), effective_trials(labels, masks), comment)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

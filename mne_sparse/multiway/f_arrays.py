@@ -124,6 +124,11 @@ def anova(
             f'Need a mode "subject", got {array.dims}. Pass a list or dict of subjects to '
             "wavelet_measure, or name the modes with xarray.DataArray."
         )
+    if array.attrs.get("unequal_noise"):
+        raise ValueError(
+            "The cells of this array come from different numbers of trials, so their noise differs "
+            'and the test would give false alarms. Measure it with n_trials="auto".'
+        )
     array = array if "condition" in array.dims else array.expand_dims("condition")
     array = array.transpose("subject", "condition", ...)
     effects = _effects(_group_numbers(groups, array), array.shape[1])
@@ -161,6 +166,7 @@ def _group_numbers(groups: Any, array: xr.DataArray) -> Indices:
     subjects = array["subject"].values.tolist()
     if groups is None:
         return np.zeros(len(subjects), np.intp)
+    groups = groups.to_series() if isinstance(groups, xr.DataArray) and groups.indexes else groups
     is_by_label = isinstance(groups, Mapping) or (
         isinstance(groups, pd.Series) and not isinstance(groups.index, pd.RangeIndex)
     )

@@ -51,3 +51,11 @@ def selected(labels: xr.DataArray, selection: Mapping[str, Any]) -> dict[Any, np
     if not all(mask.any() for mask in masks.values()):
         raise ValueError(f"Nothing matches all of {dict(selection)}.")
     return masks
+
+
+def effective_trials(labels: xr.DataArray, masks: dict[Any, np.ndarray]) -> int:
+    """Return the number of trials whose mean is as noisy as that of the selected cells."""
+    cells = labels.isel(masks).isel(channel=0, time=0)
+    counts = cells["nave"].broadcast_like(cells) if "nave" in cells.coords else None
+    shares = 1 / labels.attrs.get("nave", 1) if counts is None else float((1 / counts).mean())
+    return max(round(cells.size / shares), 1)

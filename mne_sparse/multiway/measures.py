@@ -15,6 +15,7 @@ from ..hosts.wavelets import Wavelets, are_live
 from ..resampling.parallel import parallel_map, progress
 from ..solvers.checks import as_count, is_auto
 from ..solvers.filter_bank import Complex, phasors, powers
+from ..solvers.memory import require_memory
 from ..solvers.penalties import Array
 
 #: Averages over each subset of the trials.
@@ -84,9 +85,10 @@ def wavelet_measure(
         All events, these selections of the Epochs, or None to pool the trials.
     reference : str | (str, float, float) | None
         For coherence: a channel, at each frequency and time; or one channel, frequency and time.
-    n_trials : "auto" | int | None
-        Measures whose bias depends on the number of trials are averaged over subsets of this size,
-        which cover all trials. By default it is the smallest count. None takes each count as it is.
+    n_trials : "auto" | "subsets" | int | None
+        Measures whose bias depends on the number of trials take this many from each cell, by
+        default the smallest count. ``"subsets"`` averages over subsets of that count which cover
+        all trials, and None takes each count as it is. Neither suits :func:`anova`.
     n_jobs : int | None
         The number of channels at once, as in joblib.
     verbose : bool | str | int | None
@@ -112,18 +114,25 @@ def wavelet_measure(
         source, point = grid.reference(reference) if needs_reference else (None, None)
         usable = _usable(cells, source)
         count = _common_count(cells, usable, n_trials) if kind.depends_on_count else None
-        values = np.full((*cells.shape, len(names), len(grid.freqs), len(grid.times)), np.nan)
+        covers = is_auto(n_trials, "subsets")
+        shape = *cells.shape, len(names), len(grid.freqs), len(grid.times)
+        remedy = "Raise decim, or use fewer frequencies."
+        require_memory(8 * np.prod(shape, dtype=float), f"An array of shape {shape}", remedy)
+        values = np.full(shape, np.nan)
         for place, cell in progress("Wavelets", cells.cells.items()):
             trials = cell.trials(names)
             R = None if source is None else grid.of_reference(trials[:, source], point)
             channels = zip(trials.transpose(1, 0, 2), usable[place].T, strict=True)
             values[place] = parallel_map(
-                partial(_of_channel, grid, kind, count, R), channels, n_jobs=n_jobs
+                partial(_of_channel, grid, kind, count, covers, R), channels, n_jobs=n_jobs
             )
     about = {
         "measure": measure.lower(),
         "units": units_of(cells.info, kind.power),
         "n_trials": count,
+        "unequal_noise": kind.depends_on_count
+        and (covers or count is None)
+        and len({len(live) for live in usable.values()}) > 1,
     }
     array = labelled(values, cells.info, cells.labels, grid.axes, **about)
     return array.assign_coords(n_cycles=("frequency", grid.n_cycles))
@@ -131,7 +140,7 @@ def wavelet_measure(
 
 def apply_baseline(
     array: xr.DataArray,
-    baseline: tuple[float | None, float | None] = (None, 0),
+    baseline: tuple[float | None, float | None] | str = "auto",
     mode: str = "ratio",
 ) -> xr.DataArray:
     """Return a copy of a labelled array, relative to its mean over some times.
@@ -140,8 +149,9 @@ def apply_baseline(
     ----------
     array : xarray.DataArray
         Any array with a mode ``"time"``.
-    baseline : tuple
-        The first and the last time in s. None is the array's own end.
+    baseline : "auto" | tuple
+        The first and the last time in s, where None is the array's own end. ``"auto"`` is the time
+        before 0 s, less two deviations of each wavelet, so that the response does not leak in.
     mode : "ratio" | "logratio" | "percent" | "zscore" | "zlogratio" | "mean"
         As in :func:`mne.baseline.rescale`. Only the ratio stays non-negative.
 
@@ -158,25 +168,19 @@ def apply_baseline(
         raise ValueError(
             f"Need a DataArray with times, and a mode out of {', '.join(_BASELINE_MODES)}."
         )
-    times, axis = array["time"].values, array.get_axis_num("time")
-    start, stop = (
-        end if given is None else given for given, end in zip(baseline, times[[0, -1]], strict=True)
-    )
-    if not ((times >= start) & (times <= stop)).any():
-        raise ValueError(
-            f"The baseline {baseline} holds none of the array's times, {times[0]:.3g} to "
-            f"{times[-1]:.3g} s. Cut epochs that start earlier, or use fewer cycles."
-        )
-    values = np.moveaxis(array.values, axis, -1).astype(float)
+    ordered = array.transpose(*(["frequency"] if "frequency" in array.dims else []), ..., "time")
+    times, values = array["time"].values, ordered.values.astype(float)
     if mode not in ("mean", "zscore") and (values < 0).any():
         raise ValueError(
             f'A {mode} needs values that are not negative. Use mode="mean" or "zscore".'
         )
-    is_flat = ~values.any(axis=-1)
+    is_flat, rows = ~values.any(axis=-1), values if "frequency" in array.dims else values[None]
+    spans = _spans(array, baseline, len(rows), 1 + mode.startswith("z"))
     with np.errstate(invalid="ignore", divide="ignore"):
-        mne.baseline.rescale(values, times, baseline, mode, copy=False, verbose="error")
+        for row, span in zip(rows, spans, strict=True):
+            mne.baseline.rescale(row, times, span, mode, copy=False, verbose="error")
     values[is_flat] = 0.0
-    corrected = array.copy(deep=False, data=np.moveaxis(values, -1, axis))
+    corrected = ordered.copy(deep=False, data=values).transpose(*array.dims)
     if mode == "mean":
         return corrected
     return corrected.assign_attrs(
@@ -184,14 +188,48 @@ def apply_baseline(
     )
 
 
+def _spans(array: xr.DataArray, baseline: Any, count: int, fewest: int) -> list[Any]:
+    """Return the baseline of each frequency, if it holds enough of the array's times."""
+    times, reach = array["time"].values, np.zeros(count)
+    if not is_auto(baseline) and np.shape(baseline) != (2,):
+        raise ValueError(f'baseline must be "auto" or (start, stop) in s, got {baseline!r}.')
+    if is_auto(baseline) and {"n_cycles", "frequency"} <= set(array.coords):
+        reach = reach + (array["n_cycles"] / (np.pi * array["frequency"])).values
+    start, stop = (None, 0) if is_auto(baseline) else baseline
+    start, stops = (
+        times[0] if start is None else start,
+        (times[-1] if stop is None else stop) - reach,
+    )
+    is_short = np.sum((times >= start) & (times <= stops[:, None]), axis=1) < fewest
+    if is_short.any() and reach.any():
+        raise ValueError(
+            f"Up to {np.atleast_1d(array['frequency'])[is_short].max():.3g} Hz, the wavelets reach "
+            f"past 0 s from the array's first times, at {times[0]:.3g} s. Cut epochs that start "
+            f"before {-2.5 * reach.max():.2g} s, select higher frequencies, or pass "
+            "baseline=(None, 0) and accept that the response leaks into it."
+        )
+    if is_short.any():
+        raise ValueError(
+            f"The baseline {baseline} holds {('none', 'under two')[fewest - 1]} of the array's "
+            f"times, {times[0]:.3g} to {times[-1]:.3g} s. Cut epochs that start earlier, or use "
+            "fewer cycles."
+        )
+    return [(start, min(own, times[-1])) for own in stops]
+
+
 def _of_channel(
-    grid: Wavelets, kind: _Measure, count: int | None, R: Any, channel: tuple[Array, np.ndarray]
+    grid: Wavelets,
+    kind: _Measure,
+    count: int | None,
+    covers: bool,
+    R: Any,
+    channel: tuple[Array, np.ndarray],
 ) -> Array:
     trials, usable = channel
     out = np.zeros((len(grid.freqs), len(grid.times)))
     if not (n := int(usable.sum())):
         return out
-    shares, spectra = _subsets(n, count or n), grid.spectra(trials[usable])
+    shares, spectra = _subsets(n, count or n)[: None if covers else 1], grid.spectra(trials[usable])
 
     def mean(values: np.ndarray) -> np.ndarray:
         means = shares @ values.reshape(n, -1).view(float)
@@ -242,13 +280,15 @@ def _common_count(
         raise ValueError(f"{has}, and this measure needs two. {remedy}")
     if asked is None:
         return None
-    if not is_auto(asked):
+    if not (is_auto(asked) or is_auto(asked, "subsets")):
         if not 2 <= as_count(asked) <= least[place]:
-            raise ValueError(f'{has}. n_trials must be "auto", None, or 2 to that, got {asked!r}.')
+            raise ValueError(
+                f'{has}. n_trials must be "auto", "subsets", None, or 2 to that, got {asked!r}.'
+            )
         return asked
     if 2 * least[place] < np.median(list(least.values())):
         warn(f"{has}, which raises the noise floor of all. {remedy}")
-    logger.info(f"Averaging over subsets of {least[place]} trials.")
+    logger.info(f"Taking {least[place]} trials at a time from each subject and condition.")
     return least[place]
 
 

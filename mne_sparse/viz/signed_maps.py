@@ -83,4 +83,4 @@ def draw_topographies(
         if marked is not None:
             options["mask"] = marked[is_own]
         mne.viz.plot_topomap(values[is_own], own, axes=axes, show=False, **options)
-        axes.set_ylabel(kind if len(kinds) > 1 else "", fontsize="small")
+        axes.set_title(kind if len(kinds) > 1 else "", fontsize="small", y=0, va="top")

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from mne.time_frequency import tfr_array_morlet
 
+from mne_sparse import multiway
 from mne_sparse.multiway import apply_baseline, find_artifacts, track_coherence, wavelet_measure
 
 FREQS = np.array([6.0, 10, 23])
@@ -52,11 +53,12 @@ def test_every_measure_follows_its_formula(make_epochs, reference):
 @pytest.mark.parametrize("measure", ["itpc", "itlc", "evoked"])
 def test_unequal_counts_do_not_bias(make_epochs, measure):
     epochs = make_epochs((60, 25), size=0)
-    fair, raw = (
+    fair, covering, raw = (
         wavelet_measure(epochs, measure, n_trials=n).mean(("channel", "frequency", "time"))
-        for n in ("auto", None)
+        for n in ("auto", "subsets", None)
     )
-    assert fair[0] / fair[1] == pytest.approx(1, abs=0.06)
+    assert fair[0] / fair[1] == pytest.approx(1, abs=0.1)
+    assert covering[0] / covering[1] == pytest.approx(1, abs=0.06)
     assert raw[0] / raw[1] < 0.72
 
 
@@ -115,7 +117,7 @@ def test_subjects_and_conditions_are_aligned_by_name(make_epochs, tmp_path):
 
 def test_the_baseline_is_mnes(make_epochs):
     power = wavelet_measure(make_epochs((8, 8)), "ersp")
-    ratio = apply_baseline(power)
+    ratio = apply_baseline(power, (None, 0))
     np.testing.assert_allclose(ratio, power / power.sel(time=slice(None, 0)).mean("time"))
     assert (power.units, ratio.units, apply_baseline(power, mode="mean").units) == ("V²", "", "V²")
     with pytest.raises(ValueError, match="holds none"):
@@ -206,3 +208,42 @@ def test_tracking_keeps_its_level(make_epochs):
         for seed in range(40)
     ]
     assert 2 <= np.sum(alarms) <= 14
+
+
+def test_the_response_does_not_leak_into_the_default_baseline():
+    def power(tmin):
+        times = np.arange(tmin, 1.0, 0.01)
+        noise = np.random.default_rng(0).standard_normal((200, 1, len(times)))
+        data = noise + 3 * np.sin(2 * np.pi * 6 * times) * (times > 0)
+        return wavelet_measure(
+            mne.EpochsArray(data, mne.create_info(1, 100, "eeg"), tmin=tmin),
+            "ersp",
+            freqs=[6.0, 20.0],
+        )
+
+    array = power(-0.6)
+    true = array.sel(time=slice(0.3, 0.6)).mean("time") / array.sel(time=slice(None, -0.3)).mean(
+        "time"
+    )
+    np.testing.assert_allclose(
+        apply_baseline(array).sel(time=slice(0.3, 0.6)).mean("time"), true, rtol=0.15
+    )
+    with pytest.raises(ValueError, match="Cut epochs that start before"):
+        apply_baseline(power(-0.2))
+    with pytest.raises(ValueError, match="under two"):
+        apply_baseline(array, (None, array.time.values[0]), "zscore")
+
+
+def test_unequal_counts_give_equal_noise_or_no_test():
+    rng, info = np.random.default_rng(0), mne.create_info(30, 100, "eeg")
+    subjects = [
+        [mne.EpochsArray(rng.standard_normal((n, 30, 100)), info) for n in (15, 45)]
+        for _ in range(3)
+    ]
+    spreads = wavelet_measure(subjects).std(("channel", "frequency", "time", "subject"))
+    assert spreads[1] == pytest.approx(spreads[0].item(), rel=0.1)
+    with pytest.raises(ValueError, match="noise differs"):
+        multiway.anova(wavelet_measure(subjects, n_trials="subsets"))
+    model = multiway.Tucker(1, n_init=1).fit(subjects)
+    naves = [model.to_evoked(0, **own).nave for own in ({"condition": 0}, {"condition": 1}, {})]
+    assert naves == [45, 135, 135]

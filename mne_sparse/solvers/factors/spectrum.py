@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ..memory import require_memory
 from ..penalties import Array, Indices
 
 # Eigenvalues this far below the largest are the rounding of single-precision data.
@@ -31,6 +32,8 @@ class Spectrum:
         self.X, self.mean = X, X.mean(axis=0, dtype=float)
         self.n_samples, self.n_features = len(X), n_features or X.shape[1]
         self._is_wide = len(X) <= X.shape[1]
+        job = "Decomposing {:,} samples of {:,} features".format(*X.shape)
+        require_memory(32 * min(X.shape) ** 2, job, "Use fewer of either.")
         gram = np.zeros((min(X.shape),) * 2)
         for _, part in self._centred():
             gram += part @ part.T if self._is_wide else part.T @ part
