@@ -6,6 +6,7 @@ from typing import Any
 
 import mne
 import pandas as pd
+from nilearn.image import smooth_img
 
 from .. import decomposition, multiway
 from .arguments import FACTOR_MODELS, MULTIWAY_MODELS
@@ -44,9 +45,13 @@ def _factors(arguments: Namespace, named: dict[str, Any], out: Path) -> Any:
         raise ValueError(f"--measure needs a multiway --method: {', '.join(MULTIWAY_MODELS)}.")
     runs = [one for own in named.values() for one in (own if isinstance(own, list) else [own])]
     kind = getattr(decomposition, FACTOR_MODELS[arguments.method])
-    # Without a masker of its own, each run loses its mean.
-    mask = mask_of(arguments, detrend=bool(arguments.smoothing) and len(runs) > 1)
-    model = kind(mask=mask, **given(arguments, "n_components"))
+    mask_of(arguments)
+    if arguments.smoothing:
+        if not all(map(is_image, arguments.data)):
+            raise ValueError("--smoothing is for images.")
+        # A masker would leave each run its mean.
+        runs = [smooth_img(path, arguments.smoothing) for path in runs]
+    model = kind(mask=arguments.mask, **given(arguments, "n_components"))
     model.fit(runs[0] if len(runs) == 1 else runs)
     columns, maps = [f"C{k:03d}" for k in range(model.n_components_)], model.maps_
     if isinstance(maps, mne.Evoked):

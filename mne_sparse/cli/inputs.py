@@ -69,7 +69,8 @@ def mask_of(arguments: Namespace, **steps: Any) -> Any:
     """Return the mask, in a masker if there is more to do than to pick voxels."""
     from nilearn.maskers import NiftiMasker
 
-    steps = {name: value for name, value in steps.items() if value}
+    if not (arguments.smoothing or 0) >= 0:
+        raise ValueError(f"--smoothing is a width in mm, from 0, got {arguments.smoothing:g}.")
     if arguments.mask is not None:
         count_volumes(arguments.mask)
     if not (steps or arguments.smoothing):

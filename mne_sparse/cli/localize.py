@@ -45,8 +45,10 @@ def _conditions(path: Path, names: list[str] | None) -> dict[str, Any]:
     if isinstance(data, mne.io.BaseRaw):
         raise ValueError(f"{path} is a continuous recording. Cut it into Epochs first.")
     if isinstance(data, mne.BaseEpochs):
-        known = [name for name, code in data.event_id.items() if code in data.events[:, 2]]
-        return {name: data[name] for name in names or known}
+        # By its name, "stim" would take "stim/catch" too.
+        own = {name: data.events[:, 2] == code for name, code in data.event_id.items()}
+        known = [name for name in own if own[name].any()]
+        return {name: data[own.get(name, name)] for name in names or known}
     comments = [one.comment or "average" for one in data]
     if len(set(comments)) < len(comments):
         comments = [f"{number} {name}" for number, name in enumerate(comments, 1)]

@@ -1,11 +1,9 @@
 """``mne-sparse recover``: from images and labels to the voxels that carry them."""
 
 from argparse import Namespace
-from typing import Any
 
 import numpy as np
 import pandas as pd
-from nilearn.image import clean_img, index_img, load_img
 
 from ..decoding import StabilitySelection
 from ..hosts.messages import logger, name_list
@@ -21,22 +19,20 @@ def run(arguments: Namespace) -> None:
         lengths = list(map(count_volumes, arguments.data))
         table = Table.read(arguments.labels).check_length(sum(lengths), "the images")
         y, kept = _target(table, arguments)
-        files = np.repeat(np.arange(len(lengths)), lengths)
-        groups = files if min(lengths) > 1 and len(lengths) > 1 else None
+        files = np.repeat(np.arange(len(lengths)), lengths) * (min(lengths) > 1)
+        groups = runs = files
         if arguments.groups is not None:
             groups = pd.factorize(table.column(arguments.groups, as_text=True))[0]
+            runs = pd.factorize(files * len(groups) + groups)[0]
         detrend = arguments.detrend
         if detrend is None:
-            detrend = groups is not None and not is_constant_in(pd.factorize(groups[kept])[0], y)
+            detrend = runs.any() and not is_constant_in(pd.factorize(runs[kept])[0], y[kept])
         if detrend:
-            logger.info("Removing each run's mean and drift.")
-        imgs, confounds = arguments.data, confounds_of(arguments, lengths)
-        mask = mask_of(arguments, detrend=detrend)
-        if not kept.all():
-            imgs = _selected(imgs, files, kept, groups, detrend, confounds)
-            mask, confounds = mask_of(arguments), None
+            logger.info(f"Removing the mean and the drift of each of {runs.max() + 1} runs.")
+        mask = mask_of(arguments, **{"detrend": True, "runs": runs} if detrend else {})
         model = StabilitySelection(mask=mask, **given(arguments, "task", "n_jobs"))
-        model.fit(imgs, y, groups=None if groups is None else groups[kept], confounds=confounds)
+        confounds = confounds_of(arguments, lengths)
+        model.fit(arguments.data, y, groups=groups, confounds=confounds, sample_mask=kept)
         model.scores_img_.to_filename(out / "scores.nii.gz")
         model.coef_img_.to_filename(out / "weights.nii.gz")
         if arguments.level is not None:
@@ -49,7 +45,7 @@ def run(arguments: Namespace) -> None:
 
 
 def _target(table: Table, arguments: Namespace) -> tuple[np.ndarray, np.ndarray]:
-    """Return the target of the chosen volumes, and which those are."""
+    """Return the target, and which volumes are chosen."""
     others = table.cells.columns.difference([arguments.groups])
     if arguments.target is None and len(others) != 1:
         raise ValueError(f"Name the --target among the columns of {table.path}: {table.names}.")
@@ -62,27 +58,4 @@ def _target(table: Table, arguments: Namespace) -> tuple[np.ndarray, np.ndarray]
         known = name_list(list(map(repr, values.unique())))
         raise ValueError(f"No volume is of class {absent!r}. The classes are {known}.")
     kept = values.isin(arguments.classes).to_numpy()
-    return values.to_numpy()[kept], kept
-
-
-def _selected(
-    paths: list[Any], files: Any, kept: Any, groups: Any, detrend: bool, confounds: Any
-) -> list[Any]:
-    """Return the chosen volumes. Runs are cleaned first, as that needs all their volumes."""
-    imgs = []
-    for k in np.unique(files[kept]):
-        own, image = files == k, paths[k]
-        if own.sum() == 1 and (detrend or confounds):
-            raise ValueError(
-                "Cleaning with --classes needs 4D runs. Join them, or pass --no-detrend."
-            )
-        if detrend or confounds:
-            image = clean_img(
-                load_img(image, dtype=np.float32),
-                runs=None if groups is None else groups[own],
-                detrend=detrend,
-                standardize=None,
-                confounds=confounds and confounds[k],
-            )
-        imgs.append(index_img(image, kept[own]) if own.sum() > 1 else image)
-    return imgs
+    return values.to_numpy(), kept

@@ -1,7 +1,7 @@
 """Tables of labels, confounds and series, as people save them."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from io import StringIO
 from pathlib import Path
@@ -12,13 +12,17 @@ import numpy as np
 import pandas as pd
 
 from ..hosts.messages import name_list
+from .inputs import read
 
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
-_MISSING = "", "n/a"
+_MISSING = "", "n/a", "NA", "NaN", "nan"
 _NUMBER = r"(?i)[+-]?((\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?|nan|inf)"
+_SPACED_NUMBERS = r"[-+.\deE]+( +[-+.\deE]+)+"
 _SPREADSHEETS = ".xlsx", ".xls", ".ods", ".numbers"
 # More columns than this are a menu, as fMRIPrep writes, and not a model.
 _MOST_CONFOUNDS = 40
+# Fewer rows than this may rise evenly by chance.
+_MIN_COUNT = 8
 
 
 @dataclass(frozen=True)
@@ -29,6 +33,7 @@ class Table:
     cells: pd.DataFrame
     has_header: bool
     delimiter: str
+    n_empty_last: int
 
     @classmethod
     def read(cls, path: Path) -> Self:
@@ -37,34 +42,40 @@ class Table:
         text = str(decoded or "").lstrip("\ufeff")
         if path.suffix.lower() in _SPREADSHEETS or not text.strip() or "\0" in text:
             raise ValueError(f"{path} is empty or not a text table. Export it as CSV or TSV.")
-        first = re.sub('"[^"]*"', "", text.strip("\r\n").splitlines()[0])
-
-        plain = {".csv": ";", ".tsv": "\t"}.get(path.suffix.lower(), r"\s+")
-        delimiter = next((mark for mark in "\t;," if mark in first), plain)
+        text = re.sub(r"\A\s*# *", "", text).lstrip("\r\n")
+        first = re.sub('"[^"]*"', "", text.splitlines()[0])
+        # A label may hold spaces, but a row of numbers in one cell is several.
+        is_spaced = path.suffix.lower() not in (".csv", ".tsv") or re.fullmatch(
+            _SPACED_NUMBERS, text.strip().splitlines()[-1]
+        )
+        delimiter = next((mark for mark in "\t;," if mark in first), r"\s+" if is_spaced else ";")
+        # In a single column, an empty line is an empty cell.
+        is_one = len(re.split(delimiter, first.strip())) == 1
+        options = {"header": None, "dtype": str, "na_filter": False, "skip_blank_lines": not is_one}
         try:
-            cells = pd.read_csv(
-                StringIO(text), sep=delimiter, header=None, dtype=str, na_filter=False
-            ).fillna("")
+            cells = pd.read_csv(StringIO(text), sep=delimiter, **options).fillna("")
         except pd.errors.ParserError as error:
             raise ValueError(
-                f"The rows of {path} differ in their number of cells. {error}"
+                f"The rows of {path} differ in their number of cells, as with row names that have "
+                f"no header, or decimal commas between commas: {str(error).rpartition(': ')[2]}"
             ) from error
         cells = cells.map(str.strip)
         # Spreadsheets pad with empty rows and columns.
         is_filled = cells != ""
         cells = cells.loc[is_filled.any(axis=1)[::-1].cummax()[::-1], is_filled.any(axis=0)]
+        n_empty_last = len(is_filled) - len(cells)
         if len(cells) < 2:
             raise ValueError(f"{path} has fewer than two rows. Each volume needs a row.")
         if has_header := _starts_with_header(cells):
             cells = cells.iloc[1:].set_axis(cells.iloc[0].tolist(), axis=1)
             # That is how pandas and R write the numbers of the rows.
-            cells = cells.iloc[:, 1:] if cells.columns[0] == "" else cells
+            cells = cells.iloc[:, 1:] if cells.columns[0] in ("", "Unnamed: 0") else cells
         else:
             cells = cells.set_axis([str(k + 1) for k in range(cells.shape[1])], axis=1)
         if cells.columns.has_duplicates:
             twice = cells.columns[cells.columns.duplicated()][0]
             raise ValueError(f"{path} has two columns named {twice!r}. Rename one.")
-        return cls(path, cells.reset_index(drop=True), has_header, delimiter)
+        return cls(path, cells.reset_index(drop=True), has_header, delimiter, n_empty_last)
 
     def column(self, name: str, as_text: bool = False, with_gaps: bool = False) -> pd.Series:
         """Return a column: as numbers if most cells are such, else as text."""
@@ -72,7 +83,8 @@ class Table:
             raise ValueError(f"{self.path} has no column {name!r}. It has {self.names}.")
         cells = self.cells[name]
         if not as_text and cells.str.fullmatch(_NUMBER).mean() > 0.5:
-            return self.numbers([name])[name]
+            values = self.numbers([name])[name]
+            return values.astype(int) if cells.str.fullmatch(r"-?\d{1,9}").all() else values
         self._refuse(
             cells.isin(() if with_gaps else _MISSING).to_frame(),
             "is missing. Fill it, or drop that volume",
@@ -107,6 +119,8 @@ class Table:
 
     def check_length(self, n_volumes: int, of: str) -> Self:
         """Return the table, if it has a row for each volume."""
+        if len(self.cells) < n_volumes <= len(self.cells) + self.n_empty_last:
+            return replace(self, cells=self.cells.reindex(range(n_volumes), fill_value=""))
         if len(self.cells) != n_volumes:
             header = "under its header" if self.has_header else "and no header"
             advice = "Add a header." if len(self.cells) + self.has_header == n_volumes else ""
@@ -133,9 +147,16 @@ class Table:
 def read_series(path: Path) -> pd.DataFrame | np.ndarray:
     """Return volumes by regions, with the regions' names if the file has them."""
     if path.suffix == ".npy":
-        return np.load(path, allow_pickle=False)
+        return read(np.load, path, "an array", allow_pickle=False)
     table = Table.read(path)
-    return table.numbers() if table.has_header else table.numbers().to_numpy()
+    values = table.numbers()
+    steps = values.diff()[1:]
+    is_count = (steps.min() > 0) & (steps.max() - steps.min() < 0.01 * steps.min())
+    if len(values) >= _MIN_COUNT and is_count.any():
+        raise ValueError(
+            f"In {path}, column {is_count.idxmax()!r} counts the rows or the time. Remove it."
+        )
+    return values if table.has_header else values.to_numpy()
 
 
 def read_confounds(path: Path, patterns: list[str] | None, n_volumes: int, of: Path) -> np.ndarray:
@@ -164,5 +185,9 @@ def _starts_with_header(cells: pd.DataFrame) -> bool:
         # A name does not come back in its own column, as a class does.
         return not (rest == first).any()[~is_number & (first != "")].any()
     # Regions may be named by their numbers.
+    if len(first) > 2 and first.tolist() in (
+        [str(k + start) for k in range(len(first))] for start in (0, 1)
+    ):
+        return True
     are_labels = len(first) > 1 and first.str.fullmatch(r"\d+").all() and first.is_unique
     return bool(are_labels and not rest.iloc[:10].stack().str.fullmatch(r"-?\d+").mean() > 0.5)

@@ -14,7 +14,7 @@ from matplotlib.figure import Figure
 from ..storage import load
 from ..storage.staging import staged
 from ..viz import plot, viewers
-from ..viz.registry import summary_viewer
+from ..viz.registry import find_viewer
 from .inputs import given, is_image, read
 from .outputs import guard
 
@@ -59,15 +59,14 @@ def _options(arguments: Namespace, result: Any) -> dict[str, Any]:
     options = given(arguments, "component", "time", "subject", "subjects_dir", "forward", "atlas")
     if "forward" in options:
         options["forward"] = read(mne.read_forward_solution, options["forward"], "a forward model")
-    if arguments.viewer is not None or (draw := summary_viewer(result)) is plot:
-        return options
-    known = signature(draw).parameters
+    draw, content = find_viewer(result, arguments.viewer, options.get("component", 0))
+    known = {*signature(draw).parameters, *["component"] * (content is not result)}
     if "component" in options and "components" in known:
         options["components"] = options.pop("component")
-    for name in options.keys() - known.keys():
-        raise ValueError(
-            f"The summary of this file takes no --{name.replace('_', '-')}. See --list."
-        )
+    for name in options.keys() - known:
+        if name in ("component", "time"):
+            raise ValueError(f"This viewer takes no --{name}. See --list for the others.")
+        del options[name]
     return options
 
 

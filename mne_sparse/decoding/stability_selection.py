@@ -10,10 +10,17 @@ from sklearn.utils import ClassifierTags, RegressorTags, Tags, check_random_stat
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
-from ..hosts.cleaning import Standardised, check_target_survives, clean_runs, standardise
+from ..hosts.cleaning import (
+    Standardised,
+    check_target_survives,
+    clean_runs,
+    of_samples,
+    standardise,
+)
 from ..hosts.estimator import MaskedEstimator
 from ..hosts.features import feature_space
 from ..hosts.messages import log_level, warn
+from ..hosts.subjects import Session
 from ..resampling.groups import group_numbers, is_constant_in
 from ..solvers.checks import is_auto
 from ..solvers.penalties import Array, Indices
@@ -108,7 +115,13 @@ class StabilitySelection(MaskedEstimator):
         self.n_jobs, self.random_state, self.verbose = n_jobs, random_state, verbose
 
     def fit(
-        self, X: Any, y: ArrayLike, *, groups: ArrayLike | None = None, confounds: Any = None
+        self,
+        X: Any,
+        y: ArrayLike,
+        *,
+        groups: ArrayLike | None = None,
+        confounds: Any = None,
+        sample_mask: ArrayLike | None = None,
     ) -> Self:
         """Score the features, and learn to predict.
 
@@ -124,6 +137,9 @@ class StabilitySelection(MaskedEstimator):
         confounds : array-like | pandas.DataFrame | list | None
             What to regress out of the training data, with a row for each sample; or a list with
             one such for each 4D image.
+        sample_mask : array-like | None
+            The samples to learn from, as booleans or numbers, such as those of two classes. Runs
+            are cleaned whole before they are chosen, and the others' ``y`` is ignored.
 
         Returns
         -------
@@ -132,8 +148,7 @@ class StabilitySelection(MaskedEstimator):
         """
         self._forget("_test")
         with log_level(self.verbose):
-            data, target, numbers = self._read(X, y, groups, confounds)
-            self._learn(data, target, numbers)
+            self._learn(*self._read(X, y, groups, confounds, sample_mask))
         return self
 
     @property
@@ -259,21 +274,27 @@ class StabilitySelection(MaskedEstimator):
         return tags
 
     def _read(
-        self, X: Any, y: ArrayLike, groups: ArrayLike | None, confounds: Any
+        self, X: Any, y: Any, groups: ArrayLike | None, confounds: Any, sample_mask: Any
     ) -> tuple[Standardised, Target, Indices]:
         self._space = feature_space(X, self.mask, self.adjacency)
-        raw = self._space.read(self, X, reset=True)
-        target, numbers = Target.of(y, self.task, len(raw)), group_numbers(groups, len(raw))
-        if len(raw) < _MIN_SAMPLES:
-            raise ValueError(f"{len(raw)} samples are too few to resample.")
+        raw, cleaning = self._space.read(self, X, reset=True), self._space.cleaning
+        kept = Session(X, None, sample_mask).kept(len(raw))
+        if y is not None and not kept.all():
+            if len(y) != len(raw):
+                raise ValueError(f"y needs a value for each of {len(raw)} samples, chosen or not.")
+            y = np.asarray(y)[kept]
+        target, numbers = Target.of(y, self.task, kept.sum()), group_numbers(groups, len(raw))
+        if kept.sum() < _MIN_SAMPLES:
+            raise ValueError(f"{kept.sum()} samples are too few to resample.")
+        # Filled from its own group, the target varies only where it did.
+        gaps = pd.Series(target.values, np.flatnonzero(kept)).reindex(range(len(raw)))
+        values = gaps.groupby(numbers).ffill().groupby(numbers).bfill().fillna(0).to_numpy()
         # Such groups are subjects, not runs.
-        runs = 0 * numbers if is_constant_in(numbers, target.values) else numbers
-        check_target_survives(self._space.cleaning, runs, target.rows().T)
-        return (
-            standardise(raw, self._space.cleaning, confounds, runs, target.values),
-            target,
-            numbers,
-        )
+        runs = 0 * numbers if is_constant_in(numbers, values) else numbers
+        if kept.all():
+            check_target_survives(cleaning, runs, target.rows().T)
+        data = standardise(raw, cleaning, confounds, runs, values)
+        return of_samples(data, kept), target, group_numbers(numbers[kept], kept.sum())
 
     def _learn(self, data: Standardised, target: Target, groups: Indices) -> None:
         name, rows, graph = self._choose_method(), target.rows(), None
@@ -289,9 +310,12 @@ class StabilitySelection(MaskedEstimator):
         weights = refitted(data.X, rows, tally.counts) if name == "bolasso" else tally.weights
         maps = np.zeros((3, len(rows), len(data.mean)))
         maps[:, :, data.usable] = tally.counts, tally.evidence, unshrunk(data.X, rows, weights)
+        # New samples are standardised as the whole runs were.
+        maps[2] /= data.sizes
+        intercepts = rows.mean(axis=1) - np.sum(maps[2] * data.offsets, axis=1)
 
         self.scores_, self.weighted_scores_, self.coef_ = maps[:, 0] if len(rows) == 1 else maps
-        self.intercept_ = rows.mean() if len(rows) == 1 else rows.mean(axis=1)
+        self.intercept_ = intercepts[0] if len(rows) == 1 else intercepts
         self.mean_, self.scale_, self.gap_ = data.mean, data.scale, tally.gap
         self._in_runs = data.in_runs
         self.task_ = "regression" if target.classes is None else "classification"

@@ -70,7 +70,7 @@ class Adapted(BaseEstimator):
         if (centres := _centres(model)) is not None:
             return centres * self.unit_, zero
         if hasattr(model, "inverse_transform"):
-            count = model.transform(self._seen(self.data_mean_[None])).shape[1]
+            count = model.transform(self._seen(self.data_mean_[None])).shape[-1]
             # Large scores keep their digits beside a large mean.
             size = max(float(abs(self.data_mean_).max()) / self.unit_, 1.0)
             images = model.inverse_transform(size * np.eye(count + 1, count)) * self.unit_

@@ -1,6 +1,6 @@
 """From masked samples to standardised features, with the statistics to repeat it on new ones."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from os import PathLike
 from typing import Any, NamedTuple
 
@@ -87,6 +87,7 @@ class Standardised:
     """The usable features, each a row of X with unit variance, and every feature's statistics.
 
     ``in_runs`` tells whether offsets or drifts were removed, which new samples would still have.
+    If X is a choice of samples, ``offsets`` and ``sizes`` are its statistics within the whole.
     """
 
     X: NDArray[np.float32]
@@ -94,6 +95,8 @@ class Standardised:
     mean: Matrix
     scale: Matrix
     in_runs: bool
+    offsets: Matrix | float = 0.0
+    sizes: Matrix | float = 1.0
 
 
 def standardise(
@@ -133,6 +136,19 @@ def standardise(
     return Standardised(
         X[:n_kept], np.flatnonzero(scale), mean, np.where(scale, scale, 1.0), in_runs
     )
+
+
+def of_samples(data: Standardised, kept: NDArray[np.bool_]) -> Standardised:
+    """Choose samples, and standardise them anew."""
+    if kept.all():
+        return data
+    X, offsets, sizes = data.X[:, kept], np.zeros(len(data.mean)), np.ones(len(data.mean))
+    means, spreads = X.mean(axis=1, keepdims=True), X.std(axis=1, keepdims=True)
+    varies = spreads[:, 0] > 1e-4
+    report_unusable(len(X), 0, int(varies.sum()))
+    X, usable = np.ascontiguousarray((X - means)[varies] / spreads[varies]), data.usable[varies]
+    offsets[usable], sizes[usable] = means[varies, 0], spreads[varies, 0]
+    return replace(data, X=X, usable=usable, offsets=offsets, sizes=sizes)
 
 
 def check_target_survives(cleaning: Cleaning, groups: Matrix, y: Matrix) -> None:

@@ -119,7 +119,11 @@ def _volume_slabs(item: Any) -> Iterator[Slab]:
     step = max(_SLAB_VALUES // int(np.prod(grid)), 1)
     starts = range(0, image.shape[3], step) if image.ndim == 4 else [None]
     for start in starts:
-        values = image.dataobj[..., None if start is None else slice(start, start + step)]
+        try:
+            values = image.dataobj[..., None if start is None else slice(start, start + step)]
+        except (EOFError, OSError, ValueError) as error:
+            error.add_note(f"Check that {image.get_filename()} is whole.")
+            raise
         yield Slab(np.asarray(values, np.float32), to_image, space)
 
 

@@ -195,6 +195,12 @@ CODECS = {
         lambda t: (int(t["from"]), int(t["to"]), t["trans"]),
         lambda mne, *parts: mne.Transform(*parts),
     ),
+    "Dipole": Codec(
+        "mne",
+        "Dipole",
+        lambda d: (d.times, d.pos, d.amplitude, d.ori, d.gof, d.name, d.conf, d.khi2, d.nfree),
+        lambda mne, *parts: mne.Dipole(*parts),
+    ),
     "Evoked": Codec("mne", "Evoked", _evoked_parts, _evoked),
     **{kind.__name__: _estimate(kind.__name__) for kind in SOURCES},
     "Volume": Codec(

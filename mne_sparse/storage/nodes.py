@@ -44,6 +44,10 @@ class Writing:
             return ["scalar", value.dtype.str, value.item()]
         if isinstance(value, np.ndarray) and not np.ma.isMaskedArray(value):
             return self._array(value, path)
+        if isinstance(value, np.dtype) or (
+            isinstance(value, type) and issubclass(value, np.number)
+        ):
+            return ["dtype", np.dtype(value).str, isinstance(value, type)]
         if type(value) in _SEQUENCES.values():
             return [type(value).__name__, *(self.add(item, path) for item in value)]
         if type(value) is dict:
@@ -89,6 +93,8 @@ class Reading:
         match kind:
             case "scalar":
                 return np.dtype(parts[0]).type(parts[1])
+            case "dtype":
+                return np.dtype(parts[0]).type if parts[1] else np.dtype(parts[0])
             case "array":
                 return Packed(self._arrays[parts[0]], *parts[1:]).unpacked()
             case "items":

@@ -22,6 +22,7 @@ from .sources import peak_sources
 Folder = str | Path | None
 
 _MOST_CONES = 200
+_COLOUR_BAR = {"n_labels": 3, "fmt": "%.2g", "label_font_size": 10}
 
 
 def brain(
@@ -49,6 +50,7 @@ def brain(
         "initial_time": sources.peak_time if time is None else time,
         "brain_kwargs": {"show": show},
         "time_viewer": show,
+        "add_data_kwargs": {"colorbar_kwargs": _COLOUR_BAR, "time_label_size": 10},
     }
     if isinstance(sources, CorticalSources):
         cortex = read_cortex(anatomy)
@@ -115,6 +117,8 @@ def volume(
     anatomy = sources.anatomy(subject, subjects_dir, forward)
     stc, src = _whole(sources, forward, anatomy)
     sources.at(time)
+    if not stc.data.any():
+        raise ValueError("There is no active source, so there is nothing to cut through.")
     defaults = {"clim": color_limits(stc), "colormap": colours_of(stc.data), "initial_time": time}
     root = anatomy.required_folder().parent
     return finish(stc.plot(src, subjects_dir=root, show=False, **defaults | options), show)

@@ -32,11 +32,21 @@ def plot(result: object, viewer: str | None = None, **options: Any) -> Any:
     """
     if isinstance(result, list | tuple):
         return [plot(item, viewer, **options) for item in result]
+    draw, content = find_viewer(result, viewer, options.get("component", 0))
+    if content is not result:
+        options.pop("component", None)
+    return draw(content, **options)
+
+
+def find_viewer(
+    result: object, viewer: str | None = None, component: int = 0
+) -> tuple[Callable[..., Any], Any]:
+    """Return the function that :func:`plot` calls, and what it passes to it."""
     if point := _entries(result).get(viewer or ""):
-        return point.load()(result, **options)
-    for name, point, content in _of_contents(result, options.pop("component", 0)):
+        return point.load(), result
+    for name, point, content in _of_contents(result, component):
         if name == (viewer or ""):
-            return point.load()(content, **options)
+            return point.load(), content
     kind = type(result).__name__
     if names := viewers(result):
         raise ValueError(f"This {kind} has no viewer {viewer!r}. It has {', '.join(names)}.")
@@ -62,12 +72,6 @@ def viewers(result: object) -> list[str]:
     """
     names = {*_entries(result), *(name for name, _, _ in _of_contents(result, 0))}
     return sorted(names - {""})
-
-
-def summary_viewer(result: object) -> Callable[..., Any]:
-    """Return the function that :func:`plot` calls by default."""
-    point = _entries(result).get("")
-    return plot if point is None else point.load()
 
 
 def _entries(value: object) -> dict[str, EntryPoint]:

@@ -15,7 +15,7 @@ from nilearn.surface import SurfaceImage
 
 from ..inverse import SourceFit, SourceStability, TrialFits
 from .methods import methods_of
-from .registry import summary_viewer
+from .registry import find_viewer, plot
 
 _MOST_ROWS = 100
 _TABLE = {"classes": "table table-sm table-hover w-auto", "border": 0, "justify": "left"}
@@ -54,7 +54,7 @@ def report(
     named = [pair for result in results for pair in _named(result, None)]
     if not named:
         raise ValueError("There is nothing to report. Pass one or more results.")
-    drawers = [summary_viewer(result) for _, result in named]
+    drawers = [None if isinstance(one, pd.DataFrame) else find_viewer(one)[0] for _, one in named]
     tables = [getattr(_core(result), "to_data_frame", None) for _, result in named]
     known = {name for call in drawers + tables if call for name in signature(call).parameters}
     if unknown := set(options) - known - {"subjects_dir"}:
@@ -67,7 +67,8 @@ def report(
     made = mne.Report(title=title, verbose="error") if into is None else into
     for name, figure, parts in sections:
         where = {"section": _unused(name, made), "tags": ("mne-sparse",)}
-        made.add_figure(figure, "Picture", image_format="png", **where)
+        if figure is not None:
+            made.add_figure(figure, "Picture", image_format="png", **where)
         for heading, html in parts.items():
             made.add_html(html, heading, **where)
     return made
@@ -96,8 +97,12 @@ def _core(result: Any) -> Any:
     return result.average if isinstance(result, TrialFits) else result
 
 
-def _section(result: Any, draw: Any, table: Any, options: Any) -> tuple[Figure, dict[str, str]]:
-    figure = draw(result, **_taken(draw, options) | {"show": False})
+def _section(
+    result: Any, draw: Any, table: Any, options: Any
+) -> tuple[Figure | None, dict[str, str]]:
+    if draw is None:
+        return None, {"Table": _html(result)}
+    figure = plot(result, None, **_taken(draw, options) | {"show": False})
     plt.close(figure)
     parts = {}
     # An estimate's own table has every source at every time.

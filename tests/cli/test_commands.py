@@ -97,14 +97,17 @@ def test_recover_cleans_whole_runs_and_then_chooses_classes(runs, inputs):
     y = np.where(np.arange(80) % 10 == 0, "n/a", np.tile(inputs.y, 2))
     pd.DataFrame({"kind": y, "other": 1}).to_csv("labels.csv", sep=";", index=False)
     run(f"recover {runs} --labels labels.csv --target kind --classes face house --out out")
-    kept = y != "n/a"
-    imgs = [index_img(clean_img(inputs.image(k), standardize=None), kept[:40]) for k in range(2)]
+    kept, imgs, numbers = y != "n/a", [inputs.image(0), inputs.image(1)], np.arange(80) // 40
+    cleaned = [index_img(clean_img(one, standardize=None), kept[:40]) for one in imgs]
     model = decoding.StabilitySelection(mask=inputs.mask).fit(
-        imgs, y[kept], groups=np.arange(72) // 36
+        cleaned, y[kept], groups=numbers[kept]
     )
     np.testing.assert_allclose(
         nib.load("out/scores.nii.gz").dataobj, model.scores_img_.dataobj, atol=0.02
     )
+    raised = [nib.Nifti1Image(one.get_fdata() + 50 * k, one.affine) for k, one in enumerate(imgs)]
+    decisions = load("out/recovery.h5").decision_function(raised, runs=numbers)
+    np.testing.assert_allclose(decisions[kept], model.decision_function(cleaned), atol=0.02)
     assert np.linalg.norm(table("out/clusters.tsv").loc[0, ["x", "y", "z"]] - np.array(PLACE)) < 10
 
 
@@ -179,3 +182,24 @@ def test_view_writes_a_3d_picture(viewer, localize, results):
     anatomy = f"--forward s-fwd.fif --subjects-dir {results.inputs.subjects_dir}"
     run(f"view fit.h5 --viewer {viewer} {anatomy} --out shown.png")
     assert pixels.coloured(plt.imread("shown.png")[..., :3]).sum() > 15
+
+
+@pytest.mark.filterwarnings("ignore:Taking the 3 integers")
+def test_recover_cleans_each_file_of_a_subject_and_takes_codes_for_classes(runs, inputs, capsys):
+    pd.DataFrame({"code": np.arange(80) % 3, "subject": "a"}).to_csv("labels.csv", index=False)
+    run(f"recover {runs} --labels labels.csv --groups subject --out out")
+    assert "each of 2 runs" in capsys.readouterr().out
+    assert table("out/classes.tsv")["class"].tolist() == [0, 1, 2]
+
+
+def test_nested_event_names_stay_apart(localize, inputs):
+    epochs = inputs.trials.epochs.copy()
+    epochs.events[:, 2], epochs.event_id = np.arange(12) % 2 + 1, {"stim": 1, "stim/catch": 2}
+    epochs.save("s-epo.fif")
+    run(f"{localize.replace('s-ave', 's-epo')} --out out")
+    assert len(load("out/stim.h5")) == len(load("out/stim_catch.h5")) == 6
+
+
+def test_a_cut_image_is_named(runs, refused, tmp_path):
+    (cut := tmp_path / "run1.nii.gz").write_bytes(cut.read_bytes()[:-5000])
+    assert "run1.nii.gz is whole" in refused(f"atlas {runs} -n 2")

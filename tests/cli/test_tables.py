@@ -38,8 +38,19 @@ def test_headers_are_told_from_data(tmp_path):
     assert read_series(numbered).columns.tolist() == ["2", "11", "7"]
     labels = Table.read(written(tmp_path, "rest 0\nface 0\nrest 1\n", "labels.txt"))
     assert labels.column("1").tolist() == ["rest", "face", "rest"]
-    one = Table.read(written(tmp_path, "kind\nNone\nleft hand\nNA\n\n\n"))
-    assert one.column("kind").tolist() == ["None", "left hand", "NA"]
+    one = Table.read(written(tmp_path, "kind\nNone\n\nleft hand\n\n\n"))
+    assert one.check_length(4, "").column("kind", True, True).tolist() == [
+        "None",
+        "",
+        "left hand",
+        "",
+    ]
+    assert read_series(written(tmp_path, "1,2,3\n990,1001,1010\n995,1000,1003\n")).shape == (2, 3)
+    for name, options in ("a.txt", {}), ("b.csv", {}), ("c.csv", {"delimiter": ","}):
+        np.savetxt(
+            tmp_path / name, SERIES, header=options.get("delimiter", " ").join("abc"), **options
+        )
+        assert read_series(tmp_path / name).columns.tolist() == list("abc")
     assert read_series(written(tmp_path, "a,b,,\n1,2,,\n3,4,,\n,,,\n")).shape == (2, 2)
 
 
@@ -64,6 +75,8 @@ def test_confounds_are_chosen_by_pattern_and_a_derivative_is_filled(tmp_path):
         ("a;b\n1,5;2.5\n1;2\n", "has a comma"),
         ("a,b\n1,5,2,5\n1,2\n", "differ in their number of cells"),
         ("a,a\n1,2\n3,4\n", "two columns named 'a'"),
+        ("a,b\n1,2\nNA,4\n", "'NA' in row 3"),
+        ("t,a\n" + "".join(f"{k / 2},{k % 3}\n" for k in range(9)), "'t' counts the rows"),
         ("", "empty"),
         ("PK\3\4\0\0", "not a text table"),
     ],

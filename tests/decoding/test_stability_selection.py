@@ -203,3 +203,14 @@ def test_bad_options_name_their_cause(patches, options, message):
 def test_bad_targets_name_their_cause(patches, y, message):
     with pytest.raises(ValueError, match=message):
         decoder(patches).fit(patches.X, y)
+
+
+def test_a_sample_mask_equals_choosing_the_samples():
+    rng = np.random.default_rng(0)
+    X, kept = rng.standard_normal((90, 30)), np.arange(90) % 3 > 0
+    y = np.where(kept, X[:, 0] - X[:, 5], np.nan)
+    X[~kept] += 4
+    masked = StabilitySelection(n_resamples=20).fit(X, y, sample_mask=kept)
+    chosen = StabilitySelection(n_resamples=20).fit(X[kept], y[kept])
+    np.testing.assert_allclose(masked.scores_, chosen.scores_)
+    np.testing.assert_allclose(masked.predict(X), chosen.predict(X), atol=1e-3)
