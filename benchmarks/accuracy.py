@@ -11,7 +11,7 @@ from mne_sparse import InverseProblem, simulation
 from mne_sparse.resampling import parallel_map
 
 from . import sample
-from .measure import mean_and_error, write_table
+from .measure import mean_and_error, run_parts, write_table
 from .scenes import Stage, scenes
 from .sure import sure_sources
 
@@ -108,6 +108,4 @@ def recording():
 
 
 if __name__ == "__main__":
-    mne.set_log_level("error")
-    recording()
-    simulations()
+    run_parts(recording, simulations)

@@ -1,7 +1,13 @@
 """Assertions that many tests share."""
 
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
 import numpy as np
 from scipy.spatial.distance import cdist
+
+from mne_sparse import load
+from mne_sparse.cli.main import main
 
 # Each orientation model and source space: its entry of ``forwards``, and ``loose``.
 MODELS = {
@@ -29,3 +35,16 @@ def assert_finds_truth(fit, truth, radius=15):
     found = fit.to_data_frame()[["x", "y", "z"]][: len(truth) + 1]
     assert len(found)
     assert cdist(truth[["x", "y", "z"]], found).min(axis=1).max() <= radius
+
+
+def assert_close(found, expected, share):
+    """No value is further off than this share of the largest."""
+    assert abs(expected).max() > 0
+    np.testing.assert_allclose(found, expected, atol=share * abs(expected).max())
+
+
+def result_of(command):
+    """Run a command, with its errors raised, and load the result that it saves."""
+    with TemporaryDirectory() as out:
+        main([*command.split(), "--out", out, "--debug"])
+        return load(max(Path(out).glob("*.h5")))

@@ -15,6 +15,11 @@ plt.switch_backend("agg")
 mne.set_log_level("warning")
 
 
+def pytest_xdist_setupnodes():
+    # The workers fill the cores, so idle BLAS threads would only spin in their way.
+    os.environ.setdefault("OMP_NUM_THREADS", "1")
+
+
 @pytest.fixture(autouse=True)
 def _close_figures():
     yield

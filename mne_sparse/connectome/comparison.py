@@ -17,7 +17,7 @@ from ..solvers.precision.definite import inverse
 from ..solvers.threads import one_blas_thread
 from .graph_lasso import GraphLasso
 from .lasso import Lasso, density_of
-from .likelihood import Sample, Series, folds, hold_out, log_likelihood, read_series
+from .likelihood import MIN_VOLUMES, Sample, Series, folds, hold_out, log_likelihood, read_series
 from .selection import Estimate, best_of, choose, search
 
 _TEST_SHARE, _HIGHEST_RIDGE = 1 / 3, 16.0
@@ -66,6 +66,11 @@ def compare_estimators(
     named = read_series(RegionSpace(mask), subjects, sessions, confounds, sample_mask)
     pairs = [hold_out(subject, _last_part(subject)) for subject in named.values()]
     training, tests = [rest for rest, _ in pairs], [test for _, test in pairs]
+    if (fewest := min(len(subject.values) for subject in training)) < MIN_VOLUMES:
+        raise ValueError(
+            f"One subject has only {fewest} volumes beside those set aside for testing, and tuning "
+            f"needs {MIN_VOLUMES}. Leave that subject out."
+        )
     columns = {}
     with log_level(verbose), one_blas_thread():
         sample = Sample.of([subject.values for subject in training])

@@ -12,7 +12,7 @@ from ..resampling.groups import held_out
 from ..solvers.penalties import Array, Indices
 from ..solvers.precision.definite import diagonals, log_determinants
 
-_MIN_VOLUMES, _LARGEST_FOLD = 10, 2 / 3
+MIN_VOLUMES, _LARGEST_FOLD = 10, 2 / 3
 # A region that is flat but in the held-out volumes keeps this share of its deviation.
 _SMALLEST_SCALE = 0.1
 # In simulations, 1 to 4 generalise alike, and the higher give sparser graphs.
@@ -107,9 +107,9 @@ def hold_out(subject: Series, test: Indices) -> tuple[Series, Array]:
 
 def folds(subjects: Sequence[Series]) -> list[Sample]:
     """Hold out each subject's sessions in turn or, if it has one, blocks of consecutive volumes."""
-    if (fewest := min(len(subject.values) for subject in subjects)) < _MIN_VOLUMES:
+    if (fewest := min(len(subject.values) for subject in subjects)) < MIN_VOLUMES:
         raise ValueError(
-            f"Choosing alpha needs {_MIN_VOLUMES} volumes of each subject, but one has {fewest} "
+            f"Choosing alpha needs {MIN_VOLUMES} volumes of each subject, but one has {fewest} "
             "sample(s). Pass alpha or density."
         )
     tests = [_held_out(subject.sessions) for subject in subjects]

@@ -8,9 +8,10 @@ from sklearn.decomposition import PCA, FactorAnalysis, IncrementalPCA, Truncated
 from sklearn.pipeline import Pipeline
 from sklearn.utils import get_tags
 
-from ..solvers.factors.likelihood import PrincipalLaw, PrincipalModel, factor_likelihood
+from ..solvers.factors.likelihood import PrincipalLaw, PrincipalModel
 from ..solvers.factors.spectrum import Spectrum
 from ..solvers.penalties import Array
+from .factor_analysis import factor_likelihoods, fit_by_covariance
 
 # These do not mind the units, which their scores carry.
 _ORTHOGONAL = PCA, IncrementalPCA, TruncatedSVD
@@ -30,8 +31,14 @@ class Adapted(BaseEstimator):
                 "needs none. Decompose magnitudes or power, without centring or detrending."
             )
         self.unit_ = 1.0 if isinstance(self.estimator, _ORTHOGONAL) else spread(X)
-        self.estimator_ = seeded(self.estimator).fit(self._seen(X), y, **options)
-        self._dimension = Spectrum(X).dimension if isinstance(self.estimator, PCA) else None
+        self.estimator_, self._span = seeded(self.estimator), None
+        if isinstance(self.estimator, FactorAnalysis) and len(X) > X.shape[1] + 1:
+            self._span = fit_by_covariance(self.estimator_, self._seen(X))
+        else:
+            self.estimator_.fit(self._seen(X), y, **options)
+        self._dimension = X.shape[1] if self._span is None else self._span.shape[1]
+        if isinstance(self.estimator, PCA):
+            self._dimension = Spectrum(X).dimension
         self.data_mean_ = X.mean(axis=0, dtype=float)
         return self
 
@@ -43,8 +50,8 @@ class Adapted(BaseEstimator):
 
     def score_samples(self, X: Array) -> Array:
         """Return each sample's log-likelihood, in the units of the data."""
-        own = log_likelihoods(self.estimator_, self._seen(X), self._dimension)
-        return own - X.shape[1] * np.log(self.unit_)
+        own = log_likelihoods(self.estimator_, self._seen(X), self._dimension, self._span)
+        return own - self._dimension * np.log(self.unit_)
 
     @property
     def is_clusters(self) -> bool:
@@ -83,17 +90,19 @@ class Adapted(BaseEstimator):
         return model.components_ * self.unit_, getattr(model, "mean_", zero) * self.unit_
 
 
-def log_likelihoods(model: Any, X: Any, dimension: int | None = None) -> Array:
+def log_likelihoods(
+    model: Any, X: Any, dimension: int | None = None, span: Array | None = None
+) -> Array:
     """Return each sample's log-likelihood, with no matrix of features by features.
 
     scikit-learn's PCA averages the noise over the samples' rank and not over all features, so
-    with few samples its own score has no best order. ``dimension`` is the features' rank, if known.
+    with few samples its own score has no best order. ``dimension`` is the features' rank, and
+    ``span`` their basis, if known.
     """
     if isinstance(model, Pipeline):
         return log_likelihoods(model[-1], model[:-1].transform(X) if len(model) > 1 else X)
     if isinstance(model, FactorAnalysis):
-        centred = np.asarray(X, float) - model.mean_
-        return factor_likelihood(centred, model.components_, model.noise_variance_)
+        return factor_likelihoods(model, np.asarray(X, float), span)
     if not isinstance(model, PCA):
         return model.score_samples(X)
     variances, count = model.explained_variance_.astype(float), model.n_components_

@@ -63,8 +63,9 @@ class Dataset:
         self.takes_subjects = getattr(first, "_takes_subjects", False)
         self.takes_images = hasattr(first, "mask") and not isinstance(first, MaskedEstimator)
         self._takes_trials = type(first).__module__.startswith("mne.")
-        if self.reader.layout.sfreq is not None and not self._takes_trials:
-            # Penalties and tolerances expect numbers near one, not volts.
+        is_decoded = self.y is not None and self.reader.layout.masker is not None
+        if is_decoded or (self.reader.layout.sfreq is not None and not self._takes_trials):
+            # Penalties and tolerances expect numbers near one, not volts or a scanner's units.
             self.samples = replace(self.samples, X=self.samples.X / spread(self.samples.X))
         self._prepare_first_step()
 

@@ -22,6 +22,7 @@ Matrix = NDArray[Any]
 
 # A feature is missing where more than this share of it is taken from missing voxels.
 _MISSING_SHARE = 1e-3
+_PICKERS = maskers.NiftiMasker, maskers.MultiNiftiMasker, maskers.SurfaceMasker
 
 
 class ArraySpace:
@@ -67,7 +68,7 @@ class ImageSpace(ArraySpace):
         self.adjacency, self._places = _layout(self.masker)
         self._own_grid = first.space if _only_picks(self.masker, first) else None
         if self._own_grid is not None:
-            self._inside = np.asarray(self.masker.mask_img_.dataobj) != 0
+            self._inside = next(Images(self.masker.mask_img_).slabs()).values[..., 0] != 0
 
     def read(self, estimator: BaseEstimator, data: Any, *, reset: bool = False) -> Matrix:
         """Return the data as (samples, features), with NaN where voxels are missing."""
@@ -153,9 +154,12 @@ def _own_masker(mask: Any, on_surface: bool) -> Any:
 
 def _only_picks(masker: Any, slab: Slab) -> bool:
     """Tell whether the masker neither smooths nor resamples this slab, and has no steps added."""
-    if type(masker) not in (maskers.NiftiMasker, maskers.MultiNiftiMasker) or masker.smoothing_fwhm:
+    if type(masker) not in _PICKERS or masker.smoothing_fwhm:
         return False
-    mask, image = masker.mask_img_, slab.to_image(slab.values)
+    mask = masker.mask_img_
+    if isinstance(mask, SurfaceImage):
+        return next(Images(mask).slabs()).space == slab.space
+    image = slab.to_image(slab.values)
     return mask.shape == image.shape[:3] and np.allclose(mask.affine, image.affine)
 
 

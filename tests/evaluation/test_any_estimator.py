@@ -6,9 +6,11 @@ import pytest
 from mne.decoding import Scaler, Vectorizer
 from nilearn.image import concat_imgs, index_img
 from nilearn.maskers import NiftiMasker
+from scipy.linalg import helmert
+from scipy.stats import multivariate_normal
 from sklearn.cluster import KMeans
 from sklearn.cross_decomposition import PLSRegression
-from sklearn.decomposition import NMF, PCA
+from sklearn.decomposition import NMF, PCA, FactorAnalysis
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import KFold
 from sklearn.pipeline import make_pipeline
@@ -121,3 +123,24 @@ def test_maps_keep_their_labels_and_units_apart():
 def test_time_courses_are_drawn_at_their_times(epochs):
     figure = mne_sparse.plot(GeneralizablePCA(1).fit(epochs.average()), show=False)
     np.testing.assert_allclose(figure.axes[1].lines[0].get_xdata(), epochs.times)
+
+
+@pytest.mark.parametrize("n_features", [8, 120])
+def test_factor_analysis_of_long_data_is_scikit_learns(n_features):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(900, 3)) @ rng.normal(size=(3, n_features)) + 5
+    X += rng.uniform(0.5, 2, n_features) * rng.normal(size=X.shape)
+    X /= np.sqrt(X.var(axis=0).mean())
+    ours, theirs = Decomposition(FactorAnalysis(3)).fit(X), FactorAnalysis(3).fit(X)
+    np.testing.assert_allclose(abs(ours.components_), abs(theirs.components_), atol=1e-6)
+    np.testing.assert_allclose(ours.score(X), theirs.score(X))
+
+
+def test_factor_analysis_is_scored_in_the_span_of_referenced_data():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(900, 2)) @ rng.normal(size=(2, 8)) + rng.normal(size=(900, 8))
+    X = 1e-6 * (X - X.mean(axis=1, keepdims=True))
+    basis = helmert(8)
+    best = multivariate_normal(X.mean(axis=0) @ basis.T, np.cov(basis @ X.T, ddof=0))
+    found = Decomposition(FactorAnalysis(2)).fit(X).score(X)
+    assert -0.1 < found - best.logpdf(X @ basis.T).mean() < 0

@@ -21,6 +21,7 @@ from mne_sparse import (
     simulation,
 )
 from mne_sparse.solvers import memory
+from tests.checks import assert_close
 
 SEEDS = range(2)
 PRIORS = "mixed_norm", "minimum_current", "tf_mixed_norm", "gamma_map", "total_variation"
@@ -32,11 +33,6 @@ FACTOR_MODELS = [
     decomposition.IndependentFactorAnalysis(3),
     decomposition.ConvolutiveICA(3, n_lags=0, n_source_lags=1),
 ]
-
-
-def assert_close(found, expected, share):
-    assert abs(expected).max() > 0
-    np.testing.assert_allclose(found, expected, atol=share * abs(expected).max())
 
 
 def drawn(seed):
