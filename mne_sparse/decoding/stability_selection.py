@@ -19,6 +19,7 @@ from ..hosts.cleaning import (
 )
 from ..hosts.estimator import MaskedEstimator
 from ..hosts.features import feature_space
+from ..hosts.images import Images, holds_images
 from ..hosts.messages import log_level, warn
 from ..hosts.subjects import Session
 from ..resampling.groups import group_numbers, is_constant_in
@@ -237,7 +238,8 @@ class StabilitySelection(MaskedEstimator):
             The samples, as in :meth:`fit`.
         runs : array-like, shape (n_samples,) | None
             The run of each sample, if X holds whole runs. They are then centred, and detrended or
-            filtered, as the training runs were. With None, each sample is treated on its own.
+            filtered, as the training runs were. With None, so are 4D images that are as long as
+            training runs, and other samples are each treated on their own.
 
         Returns
         -------
@@ -317,7 +319,7 @@ class StabilitySelection(MaskedEstimator):
         self.scores_, self.weighted_scores_, self.coef_ = maps[:, 0] if len(rows) == 1 else maps
         self.intercept_ = intercepts[0] if len(rows) == 1 else intercepts
         self.mean_, self.scale_, self.gap_ = data.mean, data.scale, tally.gap
-        self._in_runs = data.in_runs
+        self._run_lengths = data.run_lengths
         self.task_ = "regression" if target.classes is None else "classification"
         if target.classes is not None:
             self.classes_ = target.classes
@@ -359,9 +361,13 @@ class StabilitySelection(MaskedEstimator):
                 "features that the model uses. The training mean stands in for them."
             )
             data[missing] = 0.0
-        if self._in_runs and runs is not None:
+        if self._run_lengths and runs is None and holds_images(X):
+            lengths = Images(X).lengths
+            if set(lengths) <= set(self._run_lengths):
+                runs = np.repeat(np.arange(len(lengths)), lengths)
+        if self._run_lengths and runs is not None:
             clean_runs(data, self._space.cleaning, group_numbers(runs, len(data)))
-        elif self._in_runs:
+        elif self._run_lengths:
             warn(
                 "The training runs were cleaned, but these samples are not, so offsets and drifts "
                 "can ruin the prediction. For whole runs, pass runs=. Otherwise clean each run "

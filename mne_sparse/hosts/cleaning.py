@@ -86,7 +86,7 @@ class Cleaning:
 class Standardised:
     """The usable features, each a row of X with unit variance, and every feature's statistics.
 
-    ``in_runs`` tells whether offsets or drifts were removed, which new samples would still have.
+    ``run_lengths`` is empty unless runs lost offsets or drifts, which new samples would still have.
     If X is a choice of samples, ``offsets`` and ``sizes`` are its statistics within the whole.
     """
 
@@ -94,7 +94,7 @@ class Standardised:
     usable: NDArray[np.intp]
     mean: Matrix
     scale: Matrix
-    in_runs: bool
+    run_lengths: tuple[int, ...]
     offsets: Matrix | float = 0.0
     sizes: Matrix | float = 1.0
 
@@ -113,6 +113,7 @@ def standardise(
     # If the target differs only between the stretches, their means are the signal.
     keep_means = not any(np.ptp(y[stretch.samples]) for stretch in stretches)
     in_runs = not keep_means and (len(stretches) > 1 or bool(cleaning.options))
+    lengths = tuple(int(stretch.samples.sum()) for stretch in stretches if in_runs)
     X, n_kept = np.empty((len(usable), len(data)), np.float32), 0
     mean, scale = np.zeros(len(finite)), np.zeros(len(finite))
     for features in np.array_split(usable, 1 + X.size // _CHUNK_VALUES):
@@ -134,7 +135,7 @@ def standardise(
             "Nothing is left of the data after cleaning. Use fewer confounds, or longer runs."
         )
     return Standardised(
-        X[:n_kept], np.flatnonzero(scale), mean, np.where(scale, scale, 1.0), in_runs
+        X[:n_kept], np.flatnonzero(scale), mean, np.where(scale, scale, 1.0), lengths
     )
 
 

@@ -179,7 +179,7 @@ class Reader:
         found = standardise(samples.X, cleaning, None, runs, values)
         if y is not None:
             check_target_survives(cleaning, runs, y)
-        self.usable, self._in_runs = found.usable, found.in_runs or cleaning.high_variance
+        self.usable, self._in_runs = found.usable, bool(found.run_lengths or cleaning.high_variance)
         self._statistics = found.mean[found.usable], found.scale[found.usable]
         if cleaning.standardize:
             return found.X.T

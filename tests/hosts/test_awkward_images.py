@@ -69,9 +69,9 @@ def test_without_a_mask_the_background_is_left_out(patches):
 def test_one_volume_or_one_class_is_predicted_as_in_any_batch(patches, options):
     masker, labels = maskers.NiftiMasker(patches.mask_img, **options), patches.y > 0
     before, model = masker.get_params(), fit(patches.imgs, labels, masker)
-    whole = model.decision_function(patches.imgs)
+    batch = model.decision_function(patches.imgs.slicer[..., :50])
     np.testing.assert_allclose(
-        model.decision_function(image.index_img(patches.imgs, 7)), whole[[7]]
+        model.decision_function(image.index_img(patches.imgs, 7)), batch[[7]]
     )
     assert model.predict(image.index_img(patches.imgs, labels)).mean() > 0.85
     assert masker.get_params() == before and not hasattr(masker, "mask_img_")
@@ -173,8 +173,10 @@ def test_new_runs_are_cleaned_like_the_training_runs(patches):
     masker = maskers.NiftiMasker(patches.mask_img, detrend=True)
     model = fit(train, patches.y[:72], masker, groups=RUNS[:72])
     assert np.corrcoef(model.predict(test, runs=RUNS[72:]), patches.y[72:])[0, 1] > 0.6
+    by_run = [imgs.slicer[..., start : start + 24] for start in range(0, 96, 24)]
+    np.testing.assert_array_equal(model.predict(by_run), model.predict(imgs, runs=RUNS))
     with pytest.warns(RuntimeWarning, match="pass runs="):
-        model.predict(test)
+        model.predict(test.slicer[..., :10])
     with pytest.raises(ValueError, match="Filters need whole runs"):
         fit(imgs, patches.y, masker.set_params(high_pass=0.01, t_r=2), groups=np.arange(96) // 8)
 
