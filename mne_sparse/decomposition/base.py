@@ -25,7 +25,7 @@ class FactorModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, MaskedEstim
     ----------
     components_ : ndarray, shape (n_components, n_features)
         The maps, zero in features that were left out. If there are several channel types, each
-        is in units of its own deviation.
+        is in units of its own deviation; so is each feature that ICA has scaled.
     mean_ : ndarray, shape (n_features,)
         The sample whose scores are zero, in the same units.
     maps_ : Evoked | source estimate | image | ndarray

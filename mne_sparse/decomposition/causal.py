@@ -47,7 +47,7 @@ class CausalICA(LinearSources):
         of B, and ``standardised`` that for variables of unit variance.
     """
 
-    _is_signed = True
+    _is_signed, _reduces = True, False
     n_components = "auto"
 
     def __init__(

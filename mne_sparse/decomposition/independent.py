@@ -1,6 +1,7 @@
 """What all models of independent sources share: the modes, the number, the signs and the order."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -8,7 +9,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_is_fitted
 
-from ..hosts.messages import warn
+from ..hosts.messages import logger, warn
 from ..hosts.samples import Samples
 from ..resampling.dependence import serial_dependence
 from ..solvers.checks import as_count, as_number, check_order, is_auto, warn_unfinished
@@ -22,7 +23,7 @@ from .base import FactorModel
 _MODES = "auto", "temporal", "spatial"
 # The search for the number of sources ends where none of these steps helps.
 _NEIGHBOURS = 1, -1, 2, -2
-_UNITS_APART = np.log(1000)
+_UNITS_APART = 1000
 
 
 class IndependentComponents(FactorModel):
@@ -50,6 +51,7 @@ class IndependentComponents(FactorModel):
     #: Whether the likelihood is that of a series, whose samples then need not count for fewer.
     _models_time = False
     _is_signed = False
+    _reduces = True
 
     def to_data_frame(self) -> pd.DataFrame:
         """Return each component's ``variance_ratio`` and ``kurtosis``."""
@@ -69,6 +71,19 @@ class IndependentComponents(FactorModel):
 
     def _highest_tried(self, mixture: Mixture) -> int:
         return self._highest(mixture)
+
+    def _read_first(self, X: Any, y: Any, groups: ArrayLike | None) -> tuple[Samples, Any]:
+        samples, target = super()._read_first(X, y, groups)
+        reader = self._reader
+        is_temporal = self._resolved_mode(reader.layout) == "temporal"
+        if self._reduces and is_temporal and reader.layout.masker is None:
+            deviations = samples.X.std(axis=0)
+            # The principal components would hide the small features.
+            if deviations.max() > _UNITS_APART * deviations.min():
+                logger.info("The features' sizes are far apart, so each is divided by its own.")
+                reader.scale = reader.scale * deviations
+                samples = replace(samples, X=samples.X / deviations)
+        return samples, target
 
     def _learn(self, samples: Samples, y: None) -> Array:
         volumes, mixture = self._prepare(samples)
@@ -108,11 +123,6 @@ class IndependentComponents(FactorModel):
             )
         self.mode_ = self._resolved_mode(self._reader.layout)
         X, is_spatial = samples.X, self.mode_ == "spatial"
-        if (
-            self._reader.layout.masker is None
-            and np.ptp(np.log(X.std(axis=0) + 1e-300)) > _UNITS_APART
-        ):
-            warn("Some features are 1,000 times larger than others, which hides those. Scale them.")
         count = max(len(X) / serial_dependence(X).inflation, 2)
         volumes = Mixture(
             Spectrum(X), samples.stretches, count, self._models_time and not is_spatial

@@ -3,6 +3,7 @@ import nibabel as nib
 import numpy as np
 import pytest
 from nilearn.masking import apply_mask
+from scipy import linalg
 from sklearn.base import clone
 from sklearn.decomposition import FastICA
 from sklearn.exceptions import ConvergenceWarning
@@ -93,9 +94,19 @@ def test_autocorrelated_noise_is_not_taken_for_sources():
         assert kind().fit(made.X + 0.3 * slow.sources).n_components_ == 3
 
 
-def test_mixed_units_and_a_search_cut_short_are_reported(made):
-    with pytest.warns(RuntimeWarning, match="Scale them"):
-        InfomaxICA().fit(made.X[:, :3] * [1, 1e3, 1e-3])
+def test_features_in_mixed_units_all_count():
+    rng = np.random.default_rng(0)
+    sources, units = rng.laplace(size=(3000, 3)), np.repeat([1e-5, 1e-13], 6)
+    mixing = linalg.block_diag(rng.standard_normal((2, 6)), 1 + rng.random((1, 6))) * units
+    X = sources @ mixing + 0.05 * rng.standard_normal((3000, 12)) * units
+    model = InfomaxICA(3).fit(X)
+    match = abs(np.corrcoef(sources.T, model.transform(X).T)[:3, 3:])
+    assert match.max(axis=1).min() > 0.99
+    own = abs(model.maps_[match[2].argmax(), 6:])
+    np.testing.assert_allclose(own, mixing[2, 6:] * sources[:, 2].std(), rtol=0.05)
+
+
+def test_a_search_cut_short_is_reported():
     with pytest.warns(RuntimeWarning, match="at least 12 sources"):
         MeanFieldICA(tol=0.01).fit(simulate_mixture(1000, 20, ["laplace"] * 14).X)
 
