@@ -10,7 +10,15 @@ from nilearn.image import smooth_img
 
 from .. import decomposition, multiway
 from .arguments import FACTOR_MODELS, MULTIWAY_MODELS
-from .inputs import count_volumes, given, is_image, is_table, mask_of, read_recording, subject_names
+from .inputs import (
+    check_mask_options,
+    count_volumes,
+    given,
+    is_image,
+    is_table,
+    read_recording,
+    subject_names,
+)
 from .outputs import output_folder, write_results, write_table
 from .tables import read_series
 
@@ -45,7 +53,7 @@ def _factors(arguments: Namespace, named: dict[str, Any], out: Path) -> Any:
         raise ValueError(f"--measure needs a multiway --method: {', '.join(MULTIWAY_MODELS)}.")
     runs = [one for own in named.values() for one in (own if isinstance(own, list) else [own])]
     kind = getattr(decomposition, FACTOR_MODELS[arguments.method])
-    mask_of(arguments)
+    check_mask_options(arguments)
     if arguments.smoothing:
         if not all(map(is_image, arguments.data)):
             raise ValueError("--smoothing is for images.")
