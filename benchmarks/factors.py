@@ -61,7 +61,7 @@ def member_maps(made):
     X = np.concatenate([run - run.mean(axis=0) for run in runs])
     weights = {
         "Canonical variates": evaluation.CanonicalVariates().fit(X, made.y, groups=made.runs).maps_,
-        "Logistic regression": LogisticRegression(C=0.01).fit(X, made.y).coef_[0],
+        "Logistic regression": LogisticRegression(alpha=100).fit(X, made.y).coef_[0],
         "Difference of means": X[made.y == "task"].mean(axis=0) - X[made.y == "rest"].mean(axis=0),
         "Random forest": RandomForestClassifier(random_state=0).fit(X, made.y).feature_importances_,
     }

@@ -65,7 +65,10 @@ def abide_table():
     off = identity == 0
     scatters = [test.T @ test / len(test) for test in tests]
     return {
-        name: (np.mean(list(map(log_likelihood, scatters, K))), np.mean(np.array(K)[:, off] != 0))
+        name: (
+            np.mean(list(map(log_likelihood, scatters, K, strict=True))),
+            np.mean(np.array(K)[:, off] != 0),
+        )
         for name, K in zip(KNOWN, precisions, strict=True)
     }
 

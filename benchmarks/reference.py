@@ -13,7 +13,7 @@ def on_all_sources(stc, forward):
     """Fill in the zeros that MNE's sparse estimates leave out."""
     vertices = [space["vertno"] for space in forward["src"]]
     data = np.zeros((forward["nsource"], *stc.data.shape[1:]))
-    data[np.concatenate(list(map(np.isin, vertices, stc.vertices)))] = stc.data
+    data[np.concatenate(list(map(np.isin, vertices, stc.vertices, strict=True)))] = stc.data
     return type(stc)(data, vertices, stc.tmin, stc.tstep, stc.subject)
 
 

@@ -43,7 +43,13 @@ mne_sparse.plot(variates)
 # %%
 # Any estimator with a map will do, and any of its parameters.
 logistic = evaluation.npairs(
-    LogisticRegression(), imgs, y, mask=mask_img, parameter="C", values=[1e-4, 1e-2, 1], n_splits=10
+    LogisticRegression(),
+    imgs,
+    y,
+    mask=mask_img,
+    parameter="alpha",
+    values=[1, 1e2, 1e4],
+    n_splits=10,
 )
 logistic.to_data_frame()
 

@@ -30,7 +30,7 @@ class Graph:
     K: Array | None = None
 
     @classmethod
-    def of_precisions(cls, K: Array, names: list[str] | None, masker: Any) -> "Graph":
+    def of_precisions(cls, K: Array, names: list[str] | None, masker: Any) -> Graph:
         """Weigh each edge by its mean partial correlation."""
         return cls(partial_correlations(K).mean(axis=0) - np.eye(K.shape[1]), names, masker, K)
 

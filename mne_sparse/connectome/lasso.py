@@ -53,7 +53,7 @@ class Lasso:
             warn_not_converged(fit.gap, self.tol, self.max_iter, "max_iter")
         return fit
 
-    def rough(self) -> "Lasso":
+    def rough(self) -> Lasso:
         """Return the lasso for a search."""
         return replace(self, tol=max(self.tol, _SEARCH_TOL))
 

@@ -30,7 +30,7 @@ class Series(NamedTuple):
     is_clean: bool = False
 
     @classmethod
-    def of(cls, subject: Subject) -> "Series":
+    def of(cls, subject: Subject) -> Series:
         """Standardise each session: their offsets and gains differ."""
         lengths = [len(session) for session in subject.sessions]
         means = [session.mean(axis=0) for session in subject.sessions]
@@ -61,7 +61,7 @@ class Sample:
     ignored: Array | None = None
 
     @classmethod
-    def of(cls, subjects: Sequence[Array]) -> "Sample":
+    def of(cls, subjects: Sequence[Array]) -> Sample:
         """Take the correlations of standardised volumes."""
         C = np.empty((len(subjects), subjects[0].shape[1], subjects[0].shape[1]))
         for values, correlations in zip(subjects, C, strict=True):
@@ -74,13 +74,13 @@ class Sample:
         """Each subject's share of the volumes."""
         return self.lengths / self.lengths.sum()
 
-    def pooled(self) -> "Sample":
+    def pooled(self) -> Sample:
         """Return the sample of all subjects' volumes together."""
         C = np.tensordot(self.w, self.C, 1)[None]
         diagonals(C)[:] = 1.0
         return Sample(C, self.lengths.sum(keepdims=True))
 
-    def shrunk(self, shrinkage: float, group: Array | None = None) -> "Sample":
+    def shrunk(self, shrinkage: float, group: Array | None = None) -> Sample:
         """Move the correlations this share of the way to the group's, and favour its edges."""
         if not shrinkage:
             return self

@@ -285,9 +285,10 @@ class StabilitySelection(MaskedEstimator):
             if len(y) != len(raw):
                 raise ValueError(f"y needs a value for each of {len(raw)} samples, chosen or not.")
             y = np.asarray(y)[kept]
-        target, numbers = Target.of(y, self.task, kept.sum()), group_numbers(groups, len(raw))
-        if kept.sum() < _MIN_SAMPLES:
-            raise ValueError(f"{kept.sum()} samples are too few to resample.")
+        count = int(kept.sum())
+        target, numbers = Target.of(y, self.task, count), group_numbers(groups, len(raw))
+        if count < _MIN_SAMPLES:
+            raise ValueError(f"{count} samples are too few to resample.")
         # Filled from its own group, the target varies only where it did.
         gaps = pd.Series(target.values, np.flatnonzero(kept)).reindex(range(len(raw)))
         values = gaps.groupby(numbers).ffill().groupby(numbers).bfill().fillna(0).to_numpy()
@@ -296,7 +297,7 @@ class StabilitySelection(MaskedEstimator):
         if kept.all():
             check_target_survives(cleaning, runs, target.rows().T)
         data = standardise(raw, cleaning, confounds, runs, values)
-        return of_samples(data, kept), target, group_numbers(numbers[kept], kept.sum())
+        return of_samples(data, kept), target, group_numbers(numbers[kept], count)
 
     def _learn(self, data: Standardised, target: Target, groups: Indices) -> None:
         name, rows, graph = self._choose_method(), target.rows(), None

@@ -23,7 +23,7 @@ class Target:
     classes: NDArray[Any] | None
 
     @classmethod
-    def of(cls, y: ArrayLike, task: str, n_samples: int) -> "Target":
+    def of(cls, y: ArrayLike, task: str, n_samples: int) -> Target:
         """Check the target, and tell classes from numbers if the task does not."""
         if task not in TASKS:
             raise ValueError(f"task must be one of {', '.join(TASKS)}, got {task!r}.")

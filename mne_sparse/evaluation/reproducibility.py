@@ -198,7 +198,9 @@ def _agreement(
     def judge(split: Split) -> tuple[float, Array, Array]:
         models = [data.fit(half, **options) for half in split]
         others = (data.part(half) for half in split[::-1])
-        prediction = np.mean(list(map(_prediction, models, others))) if predicts else np.nan
+        prediction = (
+            np.mean(list(map(_prediction, models, others, strict=True))) if predicts else np.nan
+        )
         a, b = (maps_of(model, get_map, count) for model in models)
         return float(prediction), *space.compare(a, b, reference)
 

@@ -40,7 +40,7 @@ class MapSpace:
     n_features: int
 
     @classmethod
-    def of_features(cls, count: int) -> "MapSpace":
+    def of_features(cls, count: int) -> MapSpace:
         """Return the space whose axes are the features."""
         return cls(np.full(count, count**-0.5), count)
 
@@ -88,7 +88,7 @@ def variate_agreements(
     n_jobs: int | None,
 ) -> tuple[Indices, list[Agreement]]:
     """Judge canonical variates at each order, in the coordinates of the whole data's axes."""
-    Q, n_classes, count = whole.scores(), labels.max() + 1, whole.n_features
+    Q, n_classes, count = whole.scores(), int(labels.max()) + 1, whole.n_features
     space = MapSpace(whole.project(MapSpace.of_features(count).flat[None])[0], count)
 
     def decompose(split: Split) -> list[Spectrum]:
@@ -101,7 +101,7 @@ def variate_agreements(
         top = min(fewest, *(highest_order(half, n_classes) for half in halves))
         top = allowed_orders(None, top if top < _N_ORDERS else int(0.8 * top))[-1]
         orders = np.unique(np.geomspace(1, top, _N_ORDERS).round().astype(np.intp))
-    grid, top = allowed_orders(orders, fewest), orders.max()
+    grid, top = allowed_orders(orders, fewest), int(orders.max())
     reference = canonical_variates(
         whole, labels, allowed_orders(grid, highest_order(whole, n_classes))
     )
@@ -118,7 +118,7 @@ def variate_agreements(
         if n_classes == 2:
             # The classes settle the sign, with no look at the other half.
             return prediction, *space.compare(maps[0], maps[1], None)
-        r, z = zip(*map(space.compare, *maps, reference_maps), strict=True)
+        r, z = zip(*map(space.compare, *maps, reference_maps, strict=True), strict=True)
         return prediction, np.array(r), np.array(z)
 
     judged = parallel_map(judge, splits, n_jobs=n_jobs, description="Splits")

@@ -21,7 +21,7 @@ class Anatomy:
     folder: Path | None
 
     @classmethod
-    def find(cls, subject: str | None, subjects_dir: str | Path | None) -> "Anatomy":
+    def find(cls, subject: str | None, subjects_dir: str | Path | None) -> Anatomy:
         """Look in ``subjects_dir``, where the subject must be, or else in MNE's default."""
         root = subjects_dir or mne.get_config("SUBJECTS_DIR")
         if root and subject and (folder := Path(root).expanduser() / subject).is_dir():

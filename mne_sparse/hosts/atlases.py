@@ -68,7 +68,7 @@ def label_image(masker: Any, labels: NDArray[np.intp]) -> Any:
         return new_img_like(atlas, values[places].reshape(atlas.shape))
     if isinstance(masker, maskers.NiftiSpheresMasker) and masker.mask_img_ is None:
         masker = deepcopy(masker).set_params(mask_img=load_mni152_brain_mask(2)).fit()
-    members = labels == np.arange(1, max(labels.max(), 2) + 1)[:, None]
+    members = labels == np.arange(1, labels.max(initial=2) + 1)[:, None]
     return strongest(masker.inverse_transform(members.astype(float)))
 
 

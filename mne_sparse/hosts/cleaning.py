@@ -37,7 +37,7 @@ class Cleaning:
     lengths: tuple[int, ...] = ()
 
     @classmethod
-    def take_from(cls, masker: Any, lengths: list[int]) -> "Cleaning":
+    def take_from(cls, masker: Any, lengths: list[int]) -> Cleaning:
         """Read a masker's temporal steps and turn them off. ``lengths`` are those of the images."""
         given = masker.get_params()
         options = {name: given[name] for name in _FILTERS if given.get(name)}
@@ -129,7 +129,7 @@ def standardise(
         kept = spread > _ROUNDING
         scale[features] = unit * spread * kept
         X[n_kept : n_kept + kept.sum()] = chunk.T[kept]
-        n_kept += kept.sum()
+        n_kept += int(kept.sum())
     if not n_kept:
         raise ValueError(
             "Nothing is left of the data after cleaning. Use fewer confounds, or longer runs."

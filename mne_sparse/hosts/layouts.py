@@ -83,7 +83,11 @@ class Layout:
         """Return the data with these samples. What is not a feature is kept, or else left out."""
         parts = listed(data) if lists_sessions(data) else [data]
         ends = np.cumsum([len(part) for part in parts])[:-1]
-        return like(data, list(map(self._table, parts, np.split(X, ends))), lists_sessions(data))
+        return like(
+            data,
+            list(map(self._table, parts, np.split(X, ends), strict=True)),
+            lists_sessions(data),
+        )
 
     def courses(self, data: Any, values: Matrix, names: list[str]) -> Any:
         """Return a time course for each name, from (samples, names)."""
@@ -146,7 +150,7 @@ class ImageLayout(Layout):
             return super().restore(data, X, keep_rest)
         parts = np.split(X, np.cumsum(Images(listed(data)).lengths)[:-1])
         images = [self.wrap(part[0] if len(part) == 1 else part) for part in parts]
-        images = list(map(with_timing, images, map(timing, listed(data))))
+        images = list(map(with_timing, images, map(timing, listed(data)), strict=True))
         return like(data, images, is_collection(data))
 
 

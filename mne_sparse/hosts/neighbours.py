@@ -32,7 +32,7 @@ class SourceGraph:
     spacing: float
 
     @classmethod
-    def of(cls, forward: mne.Forward, gain: WeightedGain) -> "SourceGraph":
+    def of(cls, forward: mne.Forward, gain: WeightedGain) -> SourceGraph:
         """Link the sources that the gain has kept."""
         pairs = source_edges(forward["src"])
         pairs = pairs[np.isin(pairs, gain.sources).all(axis=1)]

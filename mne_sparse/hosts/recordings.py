@@ -163,7 +163,7 @@ class SourceLayout(TimeLayout):
 
     def _trials(self, item: Any) -> Matrix:
         same = _kind_of(item) == self._kind and all(
-            map(np.array_equal, item.vertices, self._vertices)
+            map(np.array_equal, item.vertices, self._vertices, strict=True)
         )
         if not same:
             raise ValueError(

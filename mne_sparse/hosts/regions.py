@@ -54,7 +54,7 @@ class RegionSpace:
         self.names: list[str] | None = None
         self.n_regions: int | None = None
 
-    def copy(self) -> "RegionSpace":
+    def copy(self) -> RegionSpace:
         """Return a space that new data can go through. Maskers change as they read."""
         space = copy(self)
         space.masker = deepcopy(self.masker)
@@ -86,7 +86,7 @@ class RegionSpace:
         except (ValueError, TypeError) as error:
             error.add_note(f"This was in reading {who}.")
             raise
-        series = list(map(self._series, parts, _places(who, len(parts))))
+        series = list(map(self._series, parts, _places(who, len(parts)), strict=True))
         is_run = holds_images(data) and len(series[0]) > 1
         are_whole = is_run or sessions is not None or lists_sessions(data)
         return Subject(series, are_whole, any(map(self._cleans, parts)), who)

@@ -34,7 +34,7 @@ class Samples:
         """Each sample's epoch, if the stretches are such."""
         return self.stretches if self.in_epochs else None
 
-    def take(self, which: NDArray[Any]) -> "Samples":
+    def take(self, which: NDArray[Any]) -> Samples:
         """Return these samples. Each gap between them starts a new stretch."""
         rows, stretches = self.rows[which], self.stretches[which]
         starts = (np.diff(rows) != 1) | (np.diff(stretches) != 0)

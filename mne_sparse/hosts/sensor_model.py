@@ -91,7 +91,7 @@ class SensorModel:
             and np.all(np.linalg.eigvalsh(np.cov(positions.T)) >= _BRAIN_SPREAD**2)
         )
 
-    def suited_to(self, infos: Sequence[mne.Info]) -> "SensorModel":
+    def suited_to(self, infos: Sequence[mne.Info]) -> SensorModel:
         """Return this model, or a new one if these recordings have more bads or projectors."""
         if all(map(self._suits, infos)):
             return self

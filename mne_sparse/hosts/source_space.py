@@ -31,7 +31,7 @@ class SourcePoints:
     head_to_mri: mne.Transform | None = None
 
     @classmethod
-    def of(cls, forward: mne.Forward) -> "SourcePoints":
+    def of(cls, forward: mne.Forward) -> SourcePoints:
         """Read the source space of a forward model."""
         src, head_to_mri = forward["src"], mne.transforms.invert_transform(forward["mri_head_t"])
         points = mne.transforms.apply_trans(head_to_mri, forward["source_rr"])

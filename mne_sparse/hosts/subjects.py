@@ -106,7 +106,7 @@ def split_sessions(data: Any, sessions: Any, confounds: Any, sample_mask: Any) -
         named = named_subjects(data)
         own_confounds = for_each(list(named), "confounds", confounds, "session")
         own_masks = for_each(list(named), "sample_mask", sample_mask, "session")
-        return list(map(Session, named.values(), own_confounds, own_masks))
+        return list(map(Session, named.values(), own_confounds, own_masks, strict=True))
     session = Session(data, confounds, sample_mask)
     if sessions is None:
         return [session]

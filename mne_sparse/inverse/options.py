@@ -33,7 +33,7 @@ class FitOptions:
         maxit: int,
         *,
         is_variance: bool = False,
-    ) -> "FitOptions":
+    ) -> FitOptions:
         """Check the user's arguments, and resolve ``reweight="auto"``.
 
         alpha is a percentage, or with ``is_variance`` any positive number.

@@ -1,5 +1,8 @@
 """The result of a source fit, and a path of them."""
 
+# Signatures must be readable before pandas is imported.
+from __future__ import annotations
+
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -157,7 +160,7 @@ class SourceFit:
             dipoles.append(mne.Dipole(self.times.copy(), position, amplitude, orientation, gof))
         return dipoles
 
-    def to_data_frame(self, subjects_dir: str | Path | None = None) -> "pd.DataFrame":
+    def to_data_frame(self, subjects_dir: str | Path | None = None) -> pd.DataFrame:
         """List the sources, strongest first.
 
         Parameters
@@ -233,7 +236,7 @@ class SourcePath(Sequence[SourceFit]):
         """The alpha of each fit."""
         return np.array([fit.alpha for fit in self])
 
-    def to_data_frame(self) -> "pd.DataFrame":
+    def to_data_frame(self) -> pd.DataFrame:
         """List each fit's alpha, number of sources, explained variance and gap."""
         import pandas as pd  # takes as long to import as a fit takes to run
 

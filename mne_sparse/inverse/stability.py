@@ -1,5 +1,8 @@
 """How far to trust a source: the same fit on resampled data."""
 
+# Signatures must be readable before pandas is imported.
+from __future__ import annotations
+
 from dataclasses import dataclass
 from functools import cached_property, partial
 from html import escape
@@ -69,7 +72,7 @@ class SourceStability:
         everywhere, data = np.arange(len(self.frequency)), self.frequency[:, None].copy()
         return self.fit.sources.points.sparse_estimate(everywhere, data, 0.0, 1.0)
 
-    def to_data_frame(self, subjects_dir: str | Path | None = None) -> "pd.DataFrame":
+    def to_data_frame(self, subjects_dir: str | Path | None = None) -> pd.DataFrame:
         """Return :meth:`SourceFit.to_data_frame` with the columns ``found`` and ``spread_mm``."""
         order, table = self.fit.sources.ranking, self.fit.to_data_frame(subjects_dir)
         return table.assign(found=self.found[order], spread_mm=self.spread[order])

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from copy import copy
 from dataclasses import dataclass
 from functools import cached_property, partial
-from typing import Any, TypeVar
+from typing import Any
 
 import mne
 import numpy as np
@@ -12,10 +12,8 @@ import numpy as np
 from ..hosts.source_space import Array, Estimate, Indices
 from .results import SourceFit
 
-Item = TypeVar("Item")
 
-
-class LazySequence(Sequence[Item]):
+class LazySequence[Item](Sequence[Item]):
     """A sequence that makes each item when it is read, and keeps none."""
 
     def __init__(self, make: Callable[[int], Item], indices: Indices) -> None:

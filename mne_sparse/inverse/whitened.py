@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from functools import cached_property
-from typing import TypeAlias
 
 import mne
 import numpy as np
@@ -13,7 +12,7 @@ from ..hosts.sensor_model import SensorModel
 from ..hosts.source_space import Array
 from ..solvers.trials import Scatter, contrast_weights
 
-Data: TypeAlias = mne.Evoked | Sequence[mne.Evoked] | mne.BaseEpochs
+type Data = mne.Evoked | Sequence[mne.Evoked] | mne.BaseEpochs
 
 # An average under this share of a trial's amplitude is what rounding left of subtracting it.
 _ROUNDING = 1e-5

@@ -141,7 +141,10 @@ class ShiftedParafac(ComponentModel):
         lengths = np.sqrt(H.diagonal()) + np.finfo(float).tiny
         cosines = A @ A.T * H / lengths / lengths[:, None]
         self._keep_weights(
-            tensor, w, cosines, w.min() < 1e-6 * w.max() or np.linalg.eigvalsh(cosines)[0] < 1e-6
+            tensor,
+            w,
+            cosines,
+            bool(w.min() < 1e-6 * w.max() or np.linalg.eigvalsh(cosines)[0] < 1e-6),
         )
         for k, (shifts, weights) in enumerate(zip(fit.shifts, C**2, strict=True)):
             ends = (shifts == shifts.min()) | (shifts == shifts.max())

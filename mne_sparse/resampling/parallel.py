@@ -3,7 +3,7 @@
 import logging
 import warnings
 from collections.abc import Callable, Iterable
-from typing import Any, TypeVar
+from typing import Any
 
 import joblib
 from tqdm.auto import tqdm
@@ -11,13 +11,10 @@ from tqdm.auto import tqdm
 from ..solvers.threads import one_blas_thread
 from .remote import cluster_tasks, run_remotely
 
-Item = TypeVar("Item")
-Result = TypeVar("Result")
-
 _QUIET_SECONDS = 2.0
 
 
-def parallel_map(
+def parallel_map[Item, Result](
     function: Callable[[Item], Result],
     items: Iterable[Item],
     *,

@@ -29,11 +29,11 @@ class Units:
     @classmethod
     def of(
         cls, X: NDArray[Any], groups: Indices, epochs: Indices | None, target: Any = None
-    ) -> "Units":
+    ) -> Units:
         """Take the groups; or else runs of epochs, blocks of correlated samples, or each sample."""
         if groups.any():
             return cls(groups, "groups")
-        if epochs is not None and (count := epochs.max() + 1) > 1:
+        if epochs is not None and (count := int(epochs.max()) + 1) > 1:
             return cls(epochs * min(_N_BLOCKS, count) // count, "epochs")
         if not (reach := serial_dependence(X, target).reach):
             return cls(np.arange(len(X)), "samples")

@@ -167,5 +167,5 @@ def _place(
         if not len(corners):
             raise ValueError(f"{n_patches} patches with a side of {side} do not fit in the mask.")
         corner = rng.choice(corners)
-        active[tuple(map(slice, corner, corner + sides))] = True
+        active[tuple(map(slice, corner, corner + sides, strict=True))] = True
     return active

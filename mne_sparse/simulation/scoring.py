@@ -151,7 +151,7 @@ def patch_overlap(
     points = _points(stc, simulation, forward)
     sizes = np.zeros(len(points.mri_positions))
     sizes[points.index(stc.vertices)] = np.linalg.norm(
-        stc.data, axis=tuple(range(1, stc.data.ndim))
+        stc.data, axis=1 if stc.data.ndim == 2 else (1, 2)
     )
     nearest = KDTree(SourcePoints.of(simulation.forward).mri_positions).query(points.mri_positions)[
         1

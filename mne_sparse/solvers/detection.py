@@ -143,7 +143,7 @@ def _band_amplitudes(by_mode: Array) -> Array:
 
 
 def _beats_flips(match: float, matcher: _Matcher, level: float, rng: np.random.Generator) -> bool:
-    signs = rng.choice([-1.0, 1.0], (_N_FLIPS, len(matcher.probe)))
+    signs = rng.choice(np.array([-1.0, 1.0]), (_N_FLIPS, len(matcher.probe)))
     by_chance = np.empty(0)
     for start in range(0, _N_FLIPS, _FLIPS_PER_BATCH):
         batch = matcher.matches(signs[start : start + _FLIPS_PER_BATCH])

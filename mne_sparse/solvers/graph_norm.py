@@ -37,7 +37,7 @@ class GraphNorm:
         jumps = np.linalg.norm(a[:, None] * X[first] - b[:, None] * X[second], axis=1)
         return float(self.rho * nodes.sum() + (1 - self.rho) * jumps.sum())
 
-    def restricted(self, nodes: Indices) -> tuple["GraphNorm", Indices]:
+    def restricted(self, nodes: Indices) -> tuple[GraphNorm, Indices]:
         """Return the norm of an X that is zero but on these sorted nodes, and the edges kept."""
         inside = np.isin(self.edges, nodes)
         kept = np.flatnonzero(inside.any(axis=1))
@@ -69,7 +69,7 @@ class Flows:
     V: Array
 
     @classmethod
-    def none(cls, norm: GraphNorm, shape: tuple[int, ...]) -> "Flows":
+    def none(cls, norm: GraphNorm, shape: tuple[int, ...]) -> Flows:
         """Start with nothing flowing, for an X of this shape."""
         return cls(norm, np.zeros((len(norm.edges), shape[1])), np.zeros(shape))
 

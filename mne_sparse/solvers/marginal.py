@@ -6,7 +6,6 @@ They are computed among the sensors or among the sources, whichever are fewer.
 
 from collections.abc import Callable
 from functools import cached_property, partial
-from typing import TypeAlias
 
 import numpy as np
 from scipy import linalg
@@ -17,7 +16,7 @@ _MAX_HALVINGS = 30
 _ARMIJO = 1e-4
 _ROUNDING = 1e-13
 
-Point: TypeAlias = "InSensorSpace | InSourceSpace"
+type Point = InSensorSpace | InSourceSpace
 
 
 def evaluator(G: Array, M: Array, n_sources: int) -> Callable[[Array], Point]:

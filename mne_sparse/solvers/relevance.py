@@ -135,9 +135,8 @@ def _newton(G: Array, M: Array, g: Array, tol: float) -> tuple[Array, Array, flo
         )
         step = np.zeros_like(g)
         step[free] = _newton_target(convex, concave, gradient, g[free]) - g[free]
-        moved = backtrack(
-            evaluate, lambda p, _: p.misfit + p.logdet, point, g, step, gradient @ step[free]
-        )
+        slope = float(gradient @ step[free])
+        moved = backtrack(evaluate, lambda p, _: p.misfit + p.logdet, point, g, step, slope)
         if moved is None:
             break
         g, point = moved

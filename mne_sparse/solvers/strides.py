@@ -17,7 +17,7 @@ class Packed(NamedTuple):
     shape: tuple[int, ...]
 
     @classmethod
-    def of(cls, array: NDArray[Any]) -> "Packed":
+    def of(cls, array: NDArray[Any]) -> Packed:
         """Pack an array. Only a view with gaps is copied."""
         order = np.argsort([-abs(stride) for stride in array.strides], kind="stable").tolist()
         once = array[(*(slice(None if stride else 1) for stride in array.strides), ...)]

@@ -78,7 +78,7 @@ def load(fname: str | Path) -> Any:
             _check_version(path, file.attrs)
             structure = json.loads(file["structure"][()].tobytes())
             arrays = {name: file["arrays"][name][...] for name in file.get("arrays", ())}
-    except (PermissionError, BlockingIOError):
+    except PermissionError, BlockingIOError:
         raise
     except (OSError, KeyError, RuntimeError) as error:
         raise ValueError(

@@ -107,7 +107,7 @@ def node_colours(labels: Indices | None) -> Any:
     """Return the colour of each region's community, or one for all."""
     if labels is None:
         return "#404040"
-    return np.vstack([[0.7] * 3, distinct_colours(labels.max())])[labels]
+    return np.vstack([np.full(3, 0.7), distinct_colours(int(labels.max()))])[labels]
 
 
 def strongest_edges(graph: Graph) -> Array:

@@ -40,7 +40,7 @@ def plot_movies(
         sizes, row = np.linalg.norm(frames, axis=1), add_row(figure, place, len(chosen), "")
         for column, lag in enumerate(np.sort(np.argsort(-sizes)[:_N_FRAMES])):
             own = part_of(row, 0.26 * column, 0.25)
-            draw_map(own, layout, frames[lag], bg_img, abs(frames).max())
+            draw_map(own, layout, frames[lag], bg_img, float(abs(frames).max()))
             height = 1 - (place + 0.1) / len(chosen)
             figure.text(0.26 * column + 0.12, height, f"Source {k}, lag {lag}", ha="center")
         axes = row((0.84, 0.25, 0.15, 0.6))

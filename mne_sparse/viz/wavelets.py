@@ -84,7 +84,7 @@ def plot_coherence(
         counts,
     )
     if frequency is None:
-        frequency = float(track.statistic.max(("channel", "time")).idxmax())
+        frequency = float(track.statistic.max(("channel", "time")).idxmax("frequency"))
     values, links = (
         one.sel(frequency=frequency, method="nearest")
         for one in (track.statistic, track.significant)

@@ -86,7 +86,7 @@ def test_pipelines_of_mne_and_of_ours_take_epochs(epochs):
 
 
 def test_a_masker_may_lead_a_pipeline(blocks):
-    masker, model = NiftiMasker(blocks.mask_img, detrend=True), LogisticRegression(C=0.01)
+    masker, model = NiftiMasker(blocks.mask_img, detrend=True), LogisticRegression(alpha=100)
     inside = npairs(make_pipeline(masker, model), blocks.imgs, blocks.y, n_splits=2)
     outside = npairs(model, blocks.imgs, blocks.y, mask=masker, n_splits=2)
     np.testing.assert_allclose(inside.z_scores, outside.z_scores)

@@ -100,7 +100,7 @@ def test_any_estimator_with_a_map_finds_the_activation():
     mask = nib.Nifti1Image(np.ones((12, 14, 1), np.uint8), np.eye(4))
     made = simulate_blocks(mask, n_runs=4, contrast=4)
     for model, y in (
-        (LogisticRegression(C=0.01), made.y),
+        (LogisticRegression(alpha=100), made.y),
         (Ridge(100), np.tile(made.response, 4)),
         (StabilitySelection(n_resamples=8), made.y),
         (Decoder("ridge_classifier", cv=2, screening_percentile=100), made.y),

@@ -147,7 +147,7 @@ def test_bad_trials_name_their_cause(problem, trials):
     with pytest.raises(ValueError, match="Trial 4 holds nan in channel MEG 0113 at 120"):
         problem.mixed_norm(mne.EpochsArray(data, trials.epochs.info))
     with pytest.raises(ValueError, match="no trial"):
-        problem.mixed_norm(trials.epochs.copy().drop(range(30)))
+        problem.mixed_norm(trials.epochs.copy().drop(range(30), on_drop_all="ignore"))
     with pytest.raises(TypeError, match="concatenate_epochs"):
         problem.mixed_norm([trials.epochs, trials.epochs])
     with pytest.raises(TypeError, match=r"epochs\.average"):

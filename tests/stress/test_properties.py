@@ -56,7 +56,9 @@ def test_sources_ignore_units_and_the_order_of_channels(method, seed, results):
     )
     assert_close(second.stc.data / unit, first.stc.data, 0.02)
     assert first.gap >= 0 and second.gap >= 0 and second.converged
-    assert all(map(np.array_equal, given, (other.data, scaled.data, forward["sol"]["data"])))
+    assert all(
+        map(np.array_equal, given, (other.data, scaled.data, forward["sol"]["data"]), strict=True)
+    )
 
 
 @pytest.mark.parametrize("seed", SEEDS)

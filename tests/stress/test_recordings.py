@@ -151,6 +151,7 @@ def compensate(epochs):
         (lambda epochs: epochs.apply_function(lambda x: 0 * x), "all zeros"),
     ],
 )
+@pytest.mark.filterwarnings("ignore:Averaging epochs containing NaNs")
 def test_what_cannot_be_localised_is_named(localise, recording, spoil, message):
     spoil(recording.epochs)
     with pytest.raises(ValueError, match=message):

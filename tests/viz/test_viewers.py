@@ -155,7 +155,10 @@ def test_every_estimate_morphs_and_gives_label_time_courses(name, results, tmp_p
     if src.kind == "volume":
         image = nib.load(root / "fsaverage5" / "mri" / "T1.mgz")
         nib.MGHImage(np.ones(image.shape, np.int32), image.affine).to_filename(tmp_path / "all.mgz")
-        labels, extra = (tmp_path / "all.mgz", {"all": 1}), {"mri_resolution": False}
+        labels = mne.read_vol_labels(
+            "fsaverage5", tmp_path / "all.mgz", {"all": 1}, subjects_dir=root
+        )
+        extra = {"mri_resolution": False}
     else:
         labels, extra = [mne.Label(src[0]["vertno"], hemi="lh", subject="fsaverage5")], {}
     course = mne.extract_label_time_course(stc, labels, src, mode="mean", **extra)[0]

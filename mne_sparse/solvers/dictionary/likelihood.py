@@ -31,7 +31,7 @@ class MapModel:
     variances: Array
 
     @classmethod
-    def of(cls, V: Single, data: Sequence[Reduced], U: Array) -> "MapModel":
+    def of(cls, V: Single, data: Sequence[Reduced], U: Array) -> MapModel:
         """Match the moments of subjects whose features have a mean sum of squares of one."""
         basis = np.ascontiguousarray(linalg.orth(_unshrunk(V, data, U), _ROUNDING))
         cross = summed_products(data, (subject.times(basis) / len(data) for subject in data))

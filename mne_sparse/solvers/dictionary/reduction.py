@@ -30,7 +30,7 @@ class Reduced:
     gram: Array
 
     @classmethod
-    def of(cls, Y: Single, n_rows: int, guide: Single | None = None) -> "Reduced":
+    def of(cls, Y: Single, n_rows: int, guide: Single | None = None) -> Reduced:
         """Keep the time series of the ``guide``'s maps, and then the principal components.
 
         Weak networks are not among a subject's own components. Short runs are padded with zeros.
@@ -51,7 +51,7 @@ class Reduced:
         gram = (codes @ codes.T).astype(float) * steps * steps.T
         return cls(basis, codes.astype(np.int16), steps, gram)
 
-    def scaled(self, factor: float) -> "Reduced":
+    def scaled(self, factor: float) -> Reduced:
         """Return the reduction of Y times this."""
         steps = np.float32(factor) * self.steps
         return Reduced(self.basis, self.codes, steps, factor**2 * self.gram)

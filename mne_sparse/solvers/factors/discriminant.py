@@ -44,7 +44,7 @@ def highest_order(spectrum: Spectrum, n_classes: int) -> int:
 
 def canonical_variates(spectrum: Spectrum, labels: Indices, orders: Indices) -> Variates:
     """Fit each order. ``labels`` number the classes from 0, and each class has a sample."""
-    counts, top = np.bincount(labels), orders.max()
+    counts, top = np.bincount(labels), int(orders.max())
     sizes = np.sqrt(spectrum.powers[:top])
     means = (labels == np.arange(len(counts))[:, None]) @ spectrum.scores(top) / counts[:, None]
     is_used = np.arange(top) < orders[:, None, None]

@@ -29,7 +29,7 @@ class PrincipalLaw:
     dimension: int
 
     @classmethod
-    def of(cls, spectrum: Spectrum) -> "PrincipalLaw":
+    def of(cls, spectrum: Spectrum) -> PrincipalLaw:
         """Return the law of highest likelihood."""
         return cls(spectrum.powers / spectrum.n_samples, spectrum.dimension)
 
@@ -50,7 +50,7 @@ class PrincipalLaw:
 
     def training_likelihood(self, orders: Indices) -> Array:
         """Return the mean log p of the training samples at each order."""
-        return self.log_likelihood(self.variances, self.variances.sum(), orders)
+        return self.log_likelihood(self.variances, np.asarray(self.variances.sum()), orders)
 
     def n_parameters(self, orders: Indices | int) -> Array:
         """Count the mean, the axes with their variances, and s2."""
@@ -68,7 +68,7 @@ class PrincipalModel:
     span: Array | None
 
     @classmethod
-    def of(cls, spectrum: Spectrum, count: int) -> "PrincipalModel":
+    def of(cls, spectrum: Spectrum, count: int) -> PrincipalModel:
         """Return the model of highest likelihood."""
         is_confined = spectrum.dimension == spectrum.rank < spectrum.n_features
         span = spectrum.axes() if is_confined else None

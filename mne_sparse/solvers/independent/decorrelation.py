@@ -30,7 +30,7 @@ class Decorrelation(Linear):
     variances: Array
 
     @classmethod
-    def fit(cls, mixture: Mixture, count: int, lags: Indices | None) -> "Decorrelation":
+    def fit(cls, mixture: Mixture, count: int, lags: Indices | None) -> Decorrelation:
         """Unmix at these lags, or else at the one that does most for the others."""
         white, age = np.ascontiguousarray(mixture.white(count)), ages(mixture.stretches)
         longest = int(np.clip(_LONGEST_SHARE * (age.max() + 1), 1, _LONGEST_LAG))

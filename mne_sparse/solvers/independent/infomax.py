@@ -54,7 +54,7 @@ class Unmixing:
         terms = log_cosh(y) @ self.signs + self.extended * np.einsum("ij,ij->i", y, y) / 2
         return np.linalg.slogdet(self.W)[1] - terms - self.constant
 
-    def resized(self, count: int) -> "Unmixing":
+    def resized(self, count: int) -> Unmixing:
         """Return a start for the first ``count`` white channels."""
         own = len(self.W)
         if count >= own:

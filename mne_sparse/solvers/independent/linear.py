@@ -47,13 +47,13 @@ class Infomax(Linear):
     @classmethod
     def fit(
         cls, mixture: Mixture, count: int, start: Any, extended: bool, tol: float, max_iter: int
-    ) -> "Infomax":
+    ) -> Infomax:
         """Fit from a generator, or from an :class:`Unmixing` of this size."""
         found = unmix(mixture.white(count), start, extended, tol, max_iter)
         return cls.of(mixture, found, found.n_iter < max_iter)
 
     @classmethod
-    def of(cls, mixture: Mixture, found: Unmixing, converged: bool) -> "Infomax":
+    def of(cls, mixture: Mixture, found: Unmixing, converged: bool) -> Infomax:
         """Return the model with this unmixing of the white components."""
         count, W = len(found.W), found.W / np.linalg.norm(found.W, axis=1, keepdims=True)
         likelihood = mixture.law.training_likelihood(np.array([count]))[0] + found.gain

@@ -161,7 +161,10 @@ def maximise(X: Array, model: Noisy) -> Noisy:
         else:
             model, step.means, longest = twice, means, max(longest / _GROWTH, 1)
     return replace(
-        model, log_likelihood=once.log_likelihood, n_iter=n_iter, converged=change <= options.tol
+        model,
+        log_likelihood=once.log_likelihood,
+        n_iter=n_iter,
+        converged=bool(change <= options.tol),
     )
 
 

@@ -45,7 +45,7 @@ class Series:
         margin: int,
         settling: int = 0,
         rest: tuple[float, int] = (0, 0),
-    ) -> "Series":
+    ) -> Series:
         """Lay out (samples, channels). The first samples of a stretch lack their past."""
         places = np.arange(len(X)) + margin * (stretches - stretches[0] + 1)
         rows = np.zeros((X.shape[1] + 2, places[-1] + margin + 1))
@@ -139,7 +139,7 @@ class Filters:
         dh = own_products(self.s, self.tanh, self.h.shape[1])[:, 1:] / len(self.series.places)
         return np.hstack([dA.transpose(1, 0, 2).reshape(count, -1), dh])
 
-    def moved(self, step: Array) -> "Filters":
+    def moved(self, step: Array) -> Filters:
         """Return the filters after a step in the layout of the gradient."""
         n_lags, count, width = self.A.shape
         dA, dh = np.split(step, [n_lags * width], axis=1)

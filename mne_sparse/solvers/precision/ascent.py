@@ -24,7 +24,7 @@ def ascend(problem: Problem, Y: Array, tol: float, max_iter: int) -> Precisions:
     """Climb from a Y with a finite D until the gap is under ``tol``."""
     gradient, new_gradient = np.empty_like(Y), np.empty_like(Y)
     values = deque([problem.dual(Y, gradient)], _MEMORY)
-    step = problem.w.min() / abs(gradient).sum(axis=-1).max() ** 2
+    step = float(problem.w.min() / abs(gradient).sum(axis=-1).max() ** 2)
     for n_iter in range(1, max_iter + 1):
         for _ in range(_MAX_BACKTRACKS):
             new = step * gradient

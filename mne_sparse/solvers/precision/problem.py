@@ -29,7 +29,7 @@ class Precisions(NamedTuple):
     n_iter: int
 
     @classmethod
-    def joined(cls, fits: Sequence["Precisions"]) -> "Precisions":
+    def joined(cls, fits: Sequence[Precisions]) -> Precisions:
         """Stack separate fits, with the worst of their gaps."""
         K, Y, gaps, n_iters = zip(*fits, strict=True)
         return cls(np.concatenate(K), np.concatenate(Y), max(gaps), max(n_iters))

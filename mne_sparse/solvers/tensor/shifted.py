@@ -72,7 +72,7 @@ class Shifted:
     def fit(self, state: Array) -> Fit:
         """Return the strongest first, with a median shift of zero and mostly positive weights."""
         A, s, C, tau = self._parts(state.copy())
-        centres = np.array(list(map(_centre, tau, C)))
+        centres = np.array(list(map(_centre, tau, C, strict=True)))
         # Centring may move a shift to twice the reach.
         s = np.pad(s, ((0, 0), (self.reach, self.reach)))
         s = np.array([np.roll(course, centre) for course, centre in zip(s, centres, strict=True)])
