@@ -10,9 +10,9 @@ from sklearn.utils.validation import check_is_fitted
 from ..hosts.estimator import MaskedEstimator
 from ..hosts.messages import log_level
 from ..hosts.regions import RegionSpace, Subject
+from ..solvers.arrays import Array
 from ..solvers.checks import as_count, as_number, is_auto
 from ..solvers.memory import require_memory
-from ..solvers.penalties import Array
 from ..solvers.precision import Precisions
 from ..solvers.threads import one_blas_thread
 from .graph import Graph

@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from ..hosts.atlases import label_image
+from ..solvers.arrays import Array, Indices
 from ..solvers.checks import as_count, is_auto
 from ..solvers.modularity import spectral_partitions
-from ..solvers.penalties import Array, Indices
 from ..solvers.precision.definite import diagonals, inverse, log_determinants
 from .base import GraphModel
 from .graph import Graph

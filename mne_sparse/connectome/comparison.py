@@ -11,7 +11,7 @@ from sklearn.covariance import ledoit_wolf
 from ..hosts.messages import log_level
 from ..hosts.regions import RegionSpace
 from ..resampling.parallel import progress
-from ..solvers.penalties import Array, Indices
+from ..solvers.arrays import Array, Indices
 from ..solvers.precision import Precisions
 from ..solvers.precision.definite import inverse
 from ..solvers.threads import one_blas_thread

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from ..hosts.atlases import region_masker, region_names
-from ..solvers.penalties import Array, Indices
+from ..solvers.arrays import Array, Indices
 from ..solvers.precision.definite import diagonals
 
 

@@ -7,8 +7,8 @@ from numpy.typing import NDArray
 from scipy.optimize import brentq
 
 from ..hosts.messages import warn
+from ..solvers.arrays import Array
 from ..solvers.checks import warn_not_converged
-from ..solvers.penalties import Array
 from ..solvers.precision import Precisions, graphical_lasso
 from ..solvers.precision.penalties import edge_norms
 from .graph import partial_correlations

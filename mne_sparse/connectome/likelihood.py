@@ -9,7 +9,7 @@ from scipy import linalg
 
 from ..hosts.regions import RegionSpace, Subject
 from ..resampling.groups import held_out
-from ..solvers.penalties import Array, Indices
+from ..solvers.arrays import Array, Indices
 from ..solvers.precision.definite import diagonals, log_determinants
 
 MIN_VOLUMES, _LARGEST_FOLD = 10, 2 / 3

@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from ..hosts.features import ArraySpace
-from ..solvers.penalties import Array
+from ..solvers.arrays import Array
 
 
 def cluster_table(

@@ -9,10 +9,10 @@ from scipy import sparse
 
 from ..resampling import parallel_map
 from ..resampling.groups import held_out, subsample
+from ..solvers.arrays import Array, Indices
 from ..solvers.checks import as_count, is_auto, warn_inexact
 from ..solvers.clustered_lasso import ClusteredLasso, Draw, Single, Tally
 from ..solvers.lasso import TOL
-from ..solvers.penalties import Array, Indices
 
 
 @dataclass(frozen=True)

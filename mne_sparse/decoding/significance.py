@@ -10,8 +10,8 @@ from scipy import fft, ndimage
 
 from ..hosts.messages import logger
 from ..resampling.permutations import REORDERED_BLOCKS, permutations
+from ..solvers.arrays import Array, Indices
 from ..solvers.clustered_lasso import Single
-from ..solvers.penalties import Array, Indices
 from .ensemble import Ensemble
 from .targets import Target
 

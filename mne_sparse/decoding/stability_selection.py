@@ -23,8 +23,8 @@ from ..hosts.images import Images, holds_images
 from ..hosts.messages import log_level, warn
 from ..hosts.subjects import Session
 from ..resampling.groups import group_numbers, is_constant_in
+from ..solvers.arrays import Array, Indices
 from ..solvers.checks import is_auto
-from ..solvers.penalties import Array, Indices
 from ..solvers.ward import as_graph
 from .clusters import cluster_table
 from .ensemble import METHODS, Ensemble, choose_lasso, count_of

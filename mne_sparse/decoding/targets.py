@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.utils.validation import column_or_1d
 
 from ..hosts.messages import warn
-from ..solvers.penalties import Array
+from ..solvers.arrays import Array
 
 TASKS = ("auto", "regression", "classification")
 _MIN_CLASS_SIZE, _FEW_CLASSES = 3, 10

@@ -3,8 +3,8 @@
 import numpy as np
 
 from ..hosts.messages import warn
+from ..solvers.arrays import Array
 from ..solvers.clustered_lasso import Single
-from ..solvers.penalties import Array
 from ..solvers.sparse_group import ratio
 
 # Bolasso refits the features that are in this share of its supports.

@@ -10,13 +10,13 @@ from numpy.typing import ArrayLike
 from ..evaluation.results import Tabled
 from ..hosts.messages import log_level
 from ..hosts.reader import Reader
+from ..solvers.arrays import Array
 from ..solvers.checks import as_count, check_order, is_auto
 from ..solvers.factors.likelihood import allowed_orders
 from ..solvers.factors.spectrum import Spectrum
 from ..solvers.independent.asymmetry import asymmetry_terms, flipped_statistics
 from ..solvers.independent.lags import ages, lagged_products
 from ..solvers.independent.problem import Mixture
-from ..solvers.penalties import Array
 
 _MOST_COMPONENTS = 10
 

@@ -12,7 +12,7 @@ from ..hosts.estimator import MaskedEstimator
 from ..hosts.messages import log_level
 from ..hosts.reader import Reader
 from ..hosts.samples import Samples
-from ..solvers.penalties import Array, Indices
+from ..solvers.arrays import Array, Indices
 
 
 class FactorModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, MaskedEstimator):

@@ -11,11 +11,11 @@ from sklearn.utils.validation import check_is_fitted
 
 from ..hosts.messages import name_list, warn
 from ..hosts.samples import Samples
+from ..solvers.arrays import Array, Indices
 from ..solvers.independent.causal import causal_order, dense_effects, sparse_effects
 from ..solvers.independent.infomax import Unmixing, unmix
 from ..solvers.independent.linear import Infomax
 from ..solvers.independent.problem import Mixture
-from ..solvers.penalties import Array, Indices
 from .noiseless import LinearSources
 
 _NORMAL_LEVEL = 0.01

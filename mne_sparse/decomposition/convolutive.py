@@ -8,6 +8,7 @@ from sklearn.utils.validation import check_array, check_is_fitted
 
 from ..hosts.messages import warn
 from ..hosts.samples import Samples
+from ..solvers.arrays import Array, Indices
 from ..solvers.checks import as_count, is_auto
 from ..solvers.independent.bandwidth import passband
 from ..solvers.independent.convolutive import (
@@ -19,7 +20,6 @@ from ..solvers.independent.convolutive import (
 )
 from ..solvers.independent.lags import ages, convolved, lagged_products
 from ..solvers.independent.problem import Mixture
-from ..solvers.penalties import Array, Indices
 from .independent import IndependentComponents
 
 

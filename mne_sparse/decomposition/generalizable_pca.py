@@ -9,12 +9,12 @@ from sklearn.utils.validation import check_is_fitted
 
 from ..hosts.samples import Samples
 from ..resampling.units import Units
+from ..solvers.arrays import Array
 from ..solvers.checks import check_order, is_auto
 from ..solvers.factors import leave_out
 from ..solvers.factors.likelihood import PrincipalModel, allowed_orders, order_curve
 from ..solvers.factors.spectrum import Spectrum
 from ..solvers.factors.spikes import diagnose
-from ..solvers.penalties import Array
 from ..solvers.signs import peak_signs
 from .base import FactorModel
 

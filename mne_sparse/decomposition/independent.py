@@ -12,11 +12,11 @@ from sklearn.utils.validation import check_is_fitted
 from ..hosts.messages import logger, warn
 from ..hosts.samples import Samples
 from ..resampling.dependence import serial_dependence
+from ..solvers.arrays import Array, Indices
 from ..solvers.checks import as_count, as_number, check_order, is_auto, warn_unfinished
 from ..solvers.factors.likelihood import allowed_orders
 from ..solvers.factors.spectrum import Spectrum
 from ..solvers.independent.problem import Mixture
-from ..solvers.penalties import Array, Indices
 from ..solvers.signs import peak_signs
 from .base import FactorModel
 

@@ -15,13 +15,13 @@ from ..hosts.estimator import MaskedEstimator
 from ..hosts.messages import log_level, logger, warn
 from ..hosts.subjects import refuse_confounds_as
 from ..resampling.parallel import parallel_map
+from ..solvers.arrays import Array
 from ..solvers.checks import as_count, as_number, is_auto, warn_still_falling
 from ..solvers.dictionary.descent import Dictionary
 from ..solvers.dictionary.learning import PRIORS, Options, learn
 from ..solvers.dictionary.likelihood import MapModel
 from ..solvers.dictionary.reduction import Reduced, Single
 from ..solvers.memory import require_memory
-from ..solvers.penalties import Array
 from ..solvers.threads import one_blas_thread
 from ..solvers.ward import as_graph
 

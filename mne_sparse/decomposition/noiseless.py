@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ..solvers.arrays import Array
 from ..solvers.checks import is_auto
 from ..solvers.independent.decorrelation import Decorrelation
 from ..solvers.independent.linear import Infomax
 from ..solvers.independent.problem import Mixture
-from ..solvers.penalties import Array
 from .independent import IndependentComponents
 
 # A fit that only BIC will see stops at this share of the sampling error of its gradient.

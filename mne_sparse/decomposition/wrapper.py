@@ -10,7 +10,7 @@ from sklearn.utils.metaestimators import available_if
 from ..evaluation.adapted import Adapted, is_non_negative, is_supervised
 from ..evaluation.measures import has_likelihood
 from ..hosts.samples import Samples
-from ..solvers.penalties import Array
+from ..solvers.arrays import Array
 from .base import FactorModel
 
 

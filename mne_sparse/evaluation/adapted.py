@@ -8,9 +8,9 @@ from sklearn.decomposition import PCA, FactorAnalysis, IncrementalPCA, Truncated
 from sklearn.pipeline import Pipeline
 from sklearn.utils import get_tags
 
+from ..solvers.arrays import Array
 from ..solvers.factors.likelihood import PrincipalLaw, PrincipalModel
 from ..solvers.factors.spectrum import Spectrum
-from ..solvers.penalties import Array
 from .factor_analysis import factor_likelihoods, fit_by_covariance
 
 # These do not mind the units, which their scores carry.

@@ -14,11 +14,11 @@ from ..hosts.messages import log_level
 from ..hosts.reader import Reader
 from ..hosts.samples import Samples
 from ..resampling.units import Units
+from ..solvers.arrays import Array, Indices
 from ..solvers.checks import check_order, is_auto
 from ..solvers.factors.discriminant import canonical_variates, class_posteriors, highest_order
 from ..solvers.factors.likelihood import allowed_orders
 from ..solvers.factors.spectrum import Spectrum
-from ..solvers.penalties import Array, Indices
 from .split_half import best_point, variate_agreements
 
 _N_SPLITS = 20

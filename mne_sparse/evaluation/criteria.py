@@ -11,9 +11,9 @@ from sklearn.decomposition import PCA, FactorAnalysis
 from ..resampling.dependence import serial_dependence
 from ..resampling.parallel import parallel_map, progress
 from ..resampling.units import Split
+from ..solvers.arrays import Array, Indices
 from ..solvers.factors.likelihood import PrincipalLaw, allowed_orders, bic_penalty, order_curve
 from ..solvers.factors.spectrum import Spectrum, compact
-from ..solvers.penalties import Array, Indices
 from .dataset import Dataset
 from .entries import entry_error, feature_parts
 from .measures import MEASURES, generative_log_loss, natural_measure

@@ -15,8 +15,8 @@ from sklearn.utils.validation import has_fit_parameter
 from ..hosts.estimator import MaskedEstimator
 from ..hosts.messages import logger
 from ..hosts.reader import Reader
-from ..hosts.samples import Indices
 from ..resampling.units import Units
+from ..solvers.arrays import Indices
 from ..solvers.ward import as_graph
 from .adapted import Adapted, is_non_negative, is_supervised, seeded, spread
 

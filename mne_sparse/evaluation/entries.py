@@ -11,7 +11,7 @@ import numpy as np
 from scipy import optimize
 from scipy.spatial.distance import cdist
 
-from ..solvers.penalties import Array, Indices
+from ..solvers.arrays import Array, Indices
 from .adapted import is_non_negative
 
 _N_PARTS, _ENOUGH_SAMPLES = 4, 1000

@@ -4,9 +4,9 @@ import numpy as np
 from scipy.linalg import helmert, orth
 from sklearn.decomposition import FactorAnalysis
 
+from ..solvers.arrays import Array
 from ..solvers.factors.likelihood import factor_likelihood
 from ..solvers.factors.spectrum import Spectrum
-from ..solvers.penalties import Array
 from ..solvers.threads import one_blas_thread
 
 # Up to so many features, an exact SVD takes less time than a randomised one.

@@ -11,8 +11,8 @@ from sklearn.model_selection import learning_curve
 
 from ..hosts.messages import log_level
 from ..resampling.units import Split
+from ..solvers.arrays import Array, Indices
 from ..solvers.checks import as_count, is_auto
-from ..solvers.penalties import Array, Indices
 from .dataset import ORDER_NAMES, Dataset
 from .measures import get_scorer, is_loss, natural_measure
 from .results import Tabled

@@ -11,7 +11,7 @@ from sklearn.metrics import auc, roc_auc_score, roc_curve
 
 from ..hosts.maps import read_maps
 from ..hosts.messages import logger, name_list
-from ..solvers.penalties import Array
+from ..solvers.arrays import Array
 from .results import Tabled
 
 _SIGNS = "align", "keep", "ignore"

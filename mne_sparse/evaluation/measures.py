@@ -11,7 +11,7 @@ from scipy import stats
 from sklearn import metrics
 from sklearn.base import is_classifier
 
-from ..solvers.penalties import Array
+from ..solvers.arrays import Array
 from .adapted import is_supervised, log_likelihoods
 
 

@@ -9,7 +9,7 @@ from sklearn.base import OneToOneFeatureMixin
 from sklearn.feature_selection import SelectorMixin
 from sklearn.pipeline import Pipeline
 
-from ..solvers.penalties import Array
+from ..solvers.arrays import Array
 from .adapted import Adapted, is_non_negative
 
 MapGetter = str | Callable[[Any], Any] | None

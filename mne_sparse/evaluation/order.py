@@ -11,8 +11,8 @@ from sklearn.model_selection import check_cv
 
 from ..hosts.messages import log_level, warn
 from ..resampling.units import Split
+from ..solvers.arrays import Array, Indices
 from ..solvers.checks import as_count
-from ..solvers.penalties import Array, Indices
 from . import criteria
 from .dataset import Dataset
 from .measures import has_likelihood

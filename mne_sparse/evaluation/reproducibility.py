@@ -13,9 +13,9 @@ from ..hosts.messages import log_level, logger
 from ..hosts.reader import Reader
 from ..resampling.parallel import parallel_map
 from ..resampling.units import Split
+from ..solvers.arrays import Array, Indices
 from ..solvers.checks import as_count, is_auto
 from ..solvers.factors.spectrum import Spectrum
-from ..solvers.penalties import Array, Indices
 from .canonical_variates import CanonicalVariates, class_numbers
 from .dataset import Dataset
 from .measures import true_class_posterior

@@ -12,8 +12,8 @@ from sklearn.base import clone
 from ..hosts.messages import log_level
 from ..resampling.matching import pair_up, unit_rows
 from ..resampling.parallel import parallel_map
+from ..solvers.arrays import Array, Indices
 from ..solvers.checks import as_count
-from ..solvers.penalties import Array, Indices
 from .dataset import Dataset
 from .results import Tabled
 

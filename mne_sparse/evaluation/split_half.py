@@ -12,10 +12,10 @@ import numpy as np
 from ..resampling.matching import pair_up
 from ..resampling.parallel import parallel_map
 from ..resampling.units import Split
+from ..solvers.arrays import Array, Indices
 from ..solvers.factors.discriminant import canonical_variates, highest_order
 from ..solvers.factors.likelihood import allowed_orders
 from ..solvers.factors.spectrum import Spectrum
-from ..solvers.penalties import Array, Indices
 
 _N_ORDERS = 20
 # The share of the highest prediction over chance that a best point must have.

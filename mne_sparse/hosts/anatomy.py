@@ -7,7 +7,8 @@ import mne
 import nibabel as nib
 import numpy as np
 
-from .source_space import Array, Indices, SourcePoints
+from ..solvers.arrays import Array, Indices
+from .source_space import SourcePoints
 
 # Their MRI coordinates are MNI coordinates.
 _TEMPLATES = ("fsaverage", "fsaverage3", "fsaverage4", "fsaverage5", "fsaverage6")

@@ -8,12 +8,12 @@ from typing import Any
 import mne
 import numpy as np
 
+from ..solvers.arrays import Array, Indices
 from .channels import positions
 from .epochs import trial_data
 from .layouts import is_collection, listed
 from .messages import name_list, warn
 from .recordings import data_channels
-from .source_space import Array, Indices
 
 Conditions = str | Sequence[str] | None
 

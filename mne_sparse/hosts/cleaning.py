@@ -9,9 +9,8 @@ import pandas as pd
 from nilearn.signal import clean, high_variance_confounds
 from numpy.typing import NDArray
 
+from ..solvers.arrays import Matrix
 from .messages import logger, warn
-
-Matrix = NDArray[Any]
 
 _FILTERS = ("detrend", "low_pass", "high_pass")
 _CHUNK_VALUES = 2**19

@@ -3,7 +3,7 @@
 import mne
 import numpy as np
 
-from .source_space import Array, Indices
+from ..solvers.arrays import Array, Indices
 
 
 def loaded(epochs: mne.BaseEpochs) -> mne.BaseEpochs:

@@ -5,9 +5,9 @@ from collections.abc import Callable, Sequence
 import mne
 import numpy as np
 
+from ..solvers.arrays import Array
 from .channels import Channels, positions, without_reference
 from .messages import name_list, warn
-from .source_space import Array
 
 # Quantised data can be zero for fewer samples than this by chance.
 _FLAT_SAMPLES = 8

@@ -13,12 +13,11 @@ from sklearn.base import BaseEstimator
 from sklearn.feature_extraction.image import grid_to_graph
 from sklearn.utils.validation import validate_data
 
+from ..solvers.arrays import Matrix
 from ..solvers.memory import require_memory
 from .cleaning import Cleaning
 from .images import Images, Slab, holds_images
 from .meshes import triangle_sides
-
-Matrix = NDArray[Any]
 
 # A feature is missing where more than this share of it is taken from missing voxels.
 _MISSING_SHARE = 1e-3

@@ -10,11 +10,11 @@ import xarray as xr
 from mne.time_frequency import AverageTFR, EpochsTFR
 from sklearn.utils.validation import check_array
 
+from ..solvers.arrays import Array
 from .cells import Cells, holds
 from .channels import positions
 from .messages import log_level
 from .recordings import evoked_of
-from .source_space import Array
 
 RECORDINGS = mne.BaseEpochs, mne.Evoked, AverageTFR, EpochsTFR
 #: The one measure that is linear in the sources.

@@ -10,8 +10,9 @@ import pandas as pd
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator
 
+from ..solvers.arrays import Matrix
 from .cleaning import Cleaning
-from .features import ArraySpace, Matrix, feature_space
+from .features import ArraySpace, feature_space
 from .images import Images, holds_images, timing, with_timing
 from .subjects import column_order, lists_sessions
 

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from .features import Matrix
+from ..solvers.arrays import Matrix
 from .images import Images, holds_images
 from .layouts import listed
 from .messages import warn

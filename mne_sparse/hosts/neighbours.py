@@ -7,9 +7,9 @@ import mne
 import numpy as np
 from scipy.spatial import KDTree
 
+from ..solvers.arrays import Array, Indices
 from .gain import WeightedGain
 from .meshes import triangle_sides
-from .source_space import Array, Indices
 
 # As many as a point has on a triangulated sheet, and on a cubic grid.
 _N_NEIGHBOURS = 6

@@ -9,14 +9,14 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 
+from ..solvers.arrays import Indices, Matrix
 from .cleaning import check_target_survives, report_unusable, standardise
 from .epochs import loaded
-from .features import Matrix
 from .images import holds_images
 from .layouts import ImageLayout, Layout, is_collection, listed
 from .messages import name_list, warn
 from .recordings import SENSORS, SOURCES, SensorLayout, SourceLayout
-from .samples import Indices, Samples, are_runs, numbered, run_means, runs_of, without_bad
+from .samples import Samples, are_runs, numbered, run_means, runs_of, without_bad
 
 
 def layout_of(data: Any, mask: Any, as_trials: bool) -> Layout:

@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator
 
+from ..solvers.arrays import Matrix
 from .channels import positions
 from .epochs import loaded
-from .features import Matrix
 from .layouts import Layout, Rows, is_collection, joined, like, listed
 from .messages import name_list
 

@@ -11,6 +11,7 @@ from nilearn.signal import clean
 from numpy.typing import NDArray
 from sklearn.utils.validation import check_array
 
+from ..solvers.arrays import Array
 from .atlases import region_masker, region_names
 from .cleaning import Cleaning, confounds_table
 from .images import Images, holds_images, whole_image
@@ -23,8 +24,6 @@ from .subjects import (
     named_subjects,
     split_sessions,
 )
-
-Matrix = NDArray[np.float64]
 
 MAX_REGIONS, _MIN_VOLUMES = 5000, 3
 # What varies by less than this share of a region's size is rounding.
@@ -39,7 +38,7 @@ class Subject(NamedTuple):
     changed their mean.
     """
 
-    sessions: list[Matrix]
+    sessions: list[Array]
     are_whole: bool
     are_clean: bool
     who: str
@@ -104,7 +103,7 @@ class RegionSpace:
             self._refuse(is_flat, place, "constant, as outside the field of view")
         return subject
 
-    def _series(self, session: Session, who: str) -> Matrix:
+    def _series(self, session: Session, who: str) -> Array:
         try:
             is_image = holds_images(session.data)
             values, names, more = (
@@ -130,7 +129,7 @@ class RegionSpace:
         has_steps = bool(self.cleaning.options) or self.cleaning.high_variance
         return has_steps or session.confounds is not None
 
-    def _clean(self, values: Matrix, kept: NDArray[np.bool_], confounds: list[Any]) -> Matrix:
+    def _clean(self, values: Array, kept: NDArray[np.bool_], confounds: list[Any]) -> Array:
         centred = np.where(kept[:, None], values - values[kept].mean(axis=0), 0.0)
         options = {"detrend": False, "standardize": None} | self.cleaning.options
         sample_mask = None if kept.all() else np.flatnonzero(kept)
@@ -142,7 +141,7 @@ class RegionSpace:
             )
         return cleaned
 
-    def _mask(self, session: Session, who: str) -> tuple[Matrix, list[str] | None, list[Any]]:
+    def _mask(self, session: Session, who: str) -> tuple[Array, list[str] | None, list[Any]]:
         """Return the series, their names, and any confounds that the masker takes from voxels."""
         if self.masker is None:
             raise ValueError(
@@ -156,7 +155,7 @@ class RegionSpace:
         more = [high_variance_confounds(image)] if self.cleaning.high_variance else []
         return values, region_names(self.masker), more
 
-    def _align(self, values: Matrix, names: list[str] | None, who: str) -> Matrix:
+    def _align(self, values: Array, names: list[str] | None, who: str) -> Array:
         count = values.shape[1]
         if count > MAX_REGIONS:
             raise ValueError(
@@ -194,7 +193,7 @@ def _confounds(given: Any, kept: NDArray[np.bool_]) -> list[Any]:
     return [t if isinstance(t, is_path) else confounds_table(t, len(kept), kept) for t in tables]
 
 
-def _table(data: Any) -> tuple[Matrix, list[str] | None]:
+def _table(data: Any) -> tuple[Array, list[str] | None]:
     names = None
     if isinstance(data, pd.DataFrame):
         if len(text := data.columns.difference(data.select_dtypes(["number", "bool"]).columns)):

@@ -7,10 +7,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
-from .features import Matrix
+from ..solvers.arrays import Indices, Matrix
 from .layouts import Layout, Rows
 from .messages import logger
-from .source_space import Indices
 
 _SHORTEST_RUN = 10
 

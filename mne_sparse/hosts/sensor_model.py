@@ -7,10 +7,11 @@ from typing import Any
 import mne
 import numpy as np
 
+from ..solvers.arrays import Array
 from .channels import check_geometry, drop_overweighted, select_channels
 from .gain import Loose, loose_by_space, weight_gain
 from .neighbours import SourceGraph
-from .source_space import Array, SourcePoints
+from .source_space import SourcePoints
 from .whitening import Rank, make_whitening, projection_basis
 
 # Projection vectors are stored in single precision.

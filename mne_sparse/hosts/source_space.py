@@ -7,8 +7,8 @@ import mne
 import numpy as np
 from numpy.typing import NDArray
 
-Array = NDArray[np.float64]
-Indices = NDArray[np.intp]
+from ..solvers.arrays import Array, Indices
+
 # MNE has no public base class for its six kinds of estimate.
 Estimate = Any
 

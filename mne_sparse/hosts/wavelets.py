@@ -5,10 +5,10 @@ from typing import Any
 import mne
 import numpy as np
 
+from ..solvers.arrays import Array
 from ..solvers.checks import as_count, as_number, is_auto
 from ..solvers.filter_bank import Complex, FilterBank
 from .messages import logger, name_list
-from .source_space import Array
 
 # By default a wavelet's deviation is at most this share of the epoch, and at most these cycles.
 _WIDEST, _MOST_CYCLES = 1 / 20, 7.0

@@ -7,7 +7,7 @@ import numpy as np
 
 from ..hosts.messages import logger
 from ..hosts.sensor_model import SensorModel
-from ..hosts.source_space import Array
+from ..solvers.arrays import Array
 from ..solvers.detection import Detector
 from ..solvers.least_squares import debiasing_factors
 from ..solvers.memory import require_memory

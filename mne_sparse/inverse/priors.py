@@ -9,7 +9,7 @@ from scipy import sparse
 
 from ..hosts.messages import warn
 from ..hosts.neighbours import SourceGraph
-from ..hosts.source_space import Array, Indices
+from ..solvers.arrays import Array, Indices
 from ..solvers.checks import is_auto
 from ..solvers.frame import GaborFrame, Sizes, choose_windows, to_complex
 from ..solvers.gabor import Gabor

@@ -12,8 +12,9 @@ from numpy.typing import ArrayLike
 from ..hosts.gain import Loose, source_weights
 from ..hosts.messages import log_level
 from ..hosts.sensor_model import SensorModel, check_types
-from ..hosts.source_space import Array, Estimate
+from ..hosts.source_space import Estimate
 from ..hosts.whitening import Rank
+from ..solvers.arrays import Array
 from ..solvers.frame import Sizes
 from . import priors
 from .fitting import Fitting, Prepared

@@ -15,7 +15,8 @@ import numpy as np
 
 from ..hosts.anatomy import Anatomy
 from ..hosts.evoked import with_data
-from ..hosts.source_space import Array, Estimate, Indices, SourcePoints
+from ..hosts.source_space import Estimate, SourcePoints
+from ..solvers.arrays import Array, Indices
 
 if TYPE_CHECKING:
     import pandas as pd

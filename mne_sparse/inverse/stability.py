@@ -13,8 +13,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from ..hosts.source_space import Array, Estimate, Indices
+from ..hosts.source_space import Estimate
 from ..resampling import parallel_map
+from ..solvers.arrays import Array, Indices
 from ..solvers.penalties import block_norms
 from ..solvers.screening import Gain
 from ..solvers.solution import Solution

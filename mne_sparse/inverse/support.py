@@ -6,7 +6,7 @@ import mne
 import numpy as np
 
 from ..hosts.sensor_model import SensorModel
-from ..hosts.source_space import Array, Indices
+from ..solvers.arrays import Array, Indices
 from .results import ActiveSources, SourceFit
 
 

@@ -9,7 +9,8 @@ from typing import Any
 import mne
 import numpy as np
 
-from ..hosts.source_space import Array, Estimate, Indices
+from ..hosts.source_space import Estimate
+from ..solvers.arrays import Array, Indices
 from .results import SourceFit
 
 

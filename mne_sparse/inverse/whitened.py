@@ -9,7 +9,7 @@ import numpy as np
 from ..hosts.epochs import loaded, trial_data
 from ..hosts.evoked import as_conditions, check_baseline, sensor_data
 from ..hosts.sensor_model import SensorModel
-from ..hosts.source_space import Array
+from ..solvers.arrays import Array
 from ..solvers.trials import Scatter, contrast_weights
 
 type Data = mne.Evoked | Sequence[mne.Evoked] | mne.BaseEpochs

@@ -14,9 +14,9 @@ from ..hosts.cells import Cells
 from ..hosts.labelled import labelled
 from ..hosts.messages import log_level
 from ..hosts.wavelets import Wavelets, are_live
+from ..solvers.arrays import Array, Indices
 from ..solvers.checks import as_number
 from ..solvers.filter_bank import powers
-from ..solvers.penalties import Array, Indices
 
 _FEWEST_TRIALS = 5
 

@@ -16,8 +16,8 @@ from ..evaluation.order import N_FOLDS, OrderSelection
 from ..hosts.labelled import as_evoked, as_tensor, type_scales
 from ..hosts.messages import log_level, logger
 from ..resampling.parallel import parallel_map
+from ..solvers.arrays import Array, Indices
 from ..solvers.checks import as_count, as_number, check_order, is_auto, warn_unfinished
-from ..solvers.penalties import Array, Indices
 from ..solvers.tensor.acceleration import Descent
 from ..solvers.tensor.fit import Fit, Problem
 from ..solvers.tensor.unfolded import Unfolded

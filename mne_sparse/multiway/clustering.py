@@ -14,8 +14,8 @@ from sklearn.metrics import silhouette_score
 from ..evaluation.results import Tabled
 from ..hosts.layouts import listed
 from ..resampling.matching import unit_rows
+from ..solvers.arrays import Array, Indices
 from ..solvers.checks import as_count, is_auto
-from ..solvers.penalties import Array, Indices
 from ..solvers.tensor.unfolded import khatri_rao
 from .components import ComponentModel
 

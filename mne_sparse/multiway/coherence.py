@@ -14,8 +14,8 @@ from ..hosts.labelled import labelled
 from ..hosts.messages import log_level
 from ..hosts.wavelets import Wavelets, are_live
 from ..resampling.parallel import parallel_map
+from ..solvers.arrays import Array, Indices
 from ..solvers.filter_bank import Complex, phasors, powers
-from ..solvers.penalties import Array, Indices
 from .maximum import check_test, family_p_values
 
 # Events with fewer trials than this are shuffled together.

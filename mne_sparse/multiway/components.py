@@ -11,8 +11,8 @@ from ..hosts.messages import log_level, warn
 from ..resampling.matching import pair_up
 from ..resampling.parallel import parallel_map
 from ..resampling.units import Units
+from ..solvers.arrays import Array, Indices
 from ..solvers.checks import as_count
-from ..solvers.penalties import Array, Indices
 from ..solvers.tensor.diagnostics import congruences
 from ..solvers.tensor.unfolded import Unfolded, khatri_rao
 from ..solvers.threads import one_blas_thread

@@ -22,7 +22,7 @@ from scipy.linalg import helmert, orth
 from ..evaluation.results import Tabled
 from ..hosts.labelled import as_tensor
 from ..hosts.messages import log_level, name_list, warn
-from ..solvers.penalties import Array, Indices
+from ..solvers.arrays import Array, Indices
 from .maximum import check_test, family_p_values, family_threshold
 
 # A stratum with less than this share of the data's squares holds only rounding.

@@ -15,7 +15,7 @@ import xarray as xr
 from ..evaluation.criteria import HIGHEST_ORDER, Curve
 from ..hosts.messages import warn
 from ..resampling.parallel import parallel_map, progress
-from ..solvers.penalties import Array, Indices
+from ..solvers.arrays import Array, Indices
 from ..solvers.tensor.parafac import LeastSquares
 from ..solvers.tensor.unfolded import Unfolded, khatri_rao
 

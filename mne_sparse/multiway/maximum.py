@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from ..solvers.arrays import Array
 from ..solvers.checks import as_count, as_number
-from ..solvers.penalties import Array
 
 # Permutations that only reorder a sum must tie with it, also in single precision.
 _TIE = 1e-5

@@ -13,10 +13,10 @@ from ..hosts.labelled import labelled, units_of
 from ..hosts.messages import log_level, logger, name_list, warn
 from ..hosts.wavelets import Wavelets, are_live
 from ..resampling.parallel import parallel_map, progress
+from ..solvers.arrays import Array
 from ..solvers.checks import as_count, is_auto
 from ..solvers.filter_bank import Complex, phasors, powers
 from ..solvers.memory import require_memory
-from ..solvers.penalties import Array
 
 #: Averages over each subset of the trials.
 Mean = Callable[[np.ndarray], np.ndarray]

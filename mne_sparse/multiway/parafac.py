@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from ..solvers.arrays import Array
 from ..solvers.checks import as_number, is_auto
-from ..solvers.penalties import Array
 from ..solvers.tensor.acceleration import Descent
 from ..solvers.tensor.diagnostics import congruences, core_consistency, is_redundant
 from ..solvers.tensor.divergence import Divergence

@@ -7,8 +7,8 @@ import pandas as pd
 import xarray as xr
 
 from ..hosts.messages import warn
+from ..solvers.arrays import Array, Indices
 from ..solvers.checks import as_number, is_auto
-from ..solvers.penalties import Array, Indices
 from ..solvers.tensor.acceleration import Descent
 from ..solvers.tensor.fit import Fit
 from ..solvers.tensor.shifted import Shifted, delayed

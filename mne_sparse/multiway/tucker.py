@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from ..solvers.arrays import Array, Indices
 from ..solvers.checks import as_count
-from ..solvers.penalties import Array, Indices
 from ..solvers.tensor.fit import Fit
 from ..solvers.tensor.tucker import NonNegative, Orthogonal
 from ..solvers.tensor.unfolded import Unfolded, multiplied

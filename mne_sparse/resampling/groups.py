@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
-Indices = NDArray[np.intp]
+from ..solvers.arrays import Indices
 
 _N_FOLDS = 5
 

@@ -11,7 +11,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .groups import Indices, is_constant_in
+from ..solvers.arrays import Indices
+from .groups import is_constant_in
 
 Values = NDArray[Any]
 Draw = Callable[[], Indices]

@@ -7,8 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage
 
+from ..solvers.arrays import Indices
 from .dependence import serial_dependence
-from .groups import Indices, is_constant_in
+from .groups import is_constant_in
 
 Split = tuple[Indices, Indices]
 

@@ -10,7 +10,7 @@ from nilearn.glm.first_level import compute_regressor
 from nilearn.masking import unmask
 from numpy.typing import NDArray
 
-from ..solvers.penalties import Array
+from ..solvers.arrays import Array
 from .masks import mask_image
 from .slow_noise import remembering, scanner_noise
 

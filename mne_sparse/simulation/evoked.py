@@ -8,7 +8,8 @@ import mne
 import numpy as np
 import pandas as pd
 
-from ..hosts.source_space import Array, SourcePoints
+from ..hosts.source_space import SourcePoints
+from ..solvers.arrays import Array
 from .noise import simulate_noise
 from .sources import Source, place
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..solvers.penalties import Array
+from ..solvers.arrays import Array
 from .slow_noise import remembering
 
 _KINDS = "gaussian", "clusters", "parts"

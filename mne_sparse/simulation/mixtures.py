@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ..solvers.arrays import Array
 from ..solvers.independent.lags import convolved
-from ..solvers.penalties import Array
 from .slow_noise import remembering
 
 _LAWS = {

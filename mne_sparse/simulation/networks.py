@@ -10,7 +10,7 @@ from nibabel.affines import voxel_sizes
 from nilearn.masking import unmask
 from numpy.typing import NDArray
 
-from ..solvers.penalties import Array
+from ..solvers.arrays import Array
 from .masks import mask_image
 from .population import Population, simulate_population
 from .slow_noise import remembering, scanner_noise

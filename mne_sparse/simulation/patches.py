@@ -14,7 +14,7 @@ from sklearn.metrics import average_precision_score, precision_recall_curve
 from sklearn.preprocessing import scale
 
 from ..hosts.images import holds_images
-from ..hosts.source_space import Array
+from ..solvers.arrays import Array
 from .masks import mask_image
 
 _WEIGHTS = 0.2, 1.2

@@ -12,7 +12,7 @@ from scipy import fft
 from scipy.spatial import KDTree
 from sklearn.metrics import roc_auc_score
 
-from ..solvers.penalties import Array, Indices
+from ..solvers.arrays import Array, Indices
 
 _VOXEL_MM, _SPREADING_STEPS = 6, 5
 # The mean numbers of a region's edges inside and outside its community.

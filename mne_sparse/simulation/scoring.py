@@ -10,7 +10,8 @@ from scipy.optimize import linear_sum_assignment
 from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist
 
-from ..hosts.source_space import Array, Estimate, SourcePoints
+from ..hosts.source_space import Estimate, SourcePoints
+from ..solvers.arrays import Array
 from .evoked import Simulation
 
 # The points this near to a peak, in mm, share its time course.

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage, signal
 
-from ..solvers.penalties import Array
+from ..solvers.arrays import Array
 
 _MEMORY, _SMOOTHING = 0.3, 1.0
 

@@ -9,7 +9,8 @@ from scipy import sparse
 from scipy.spatial import KDTree
 
 from ..hosts.neighbours import source_edges
-from ..hosts.source_space import Array, SourcePoints
+from ..hosts.source_space import SourcePoints
+from ..solvers.arrays import Array
 
 
 @dataclass(frozen=True)

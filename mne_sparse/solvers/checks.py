@@ -5,7 +5,8 @@ from numbers import Integral, Real
 
 import numpy as np
 
-from .penalties import Array, GroupNorm
+from .arrays import Array
+from .penalties import GroupNorm
 
 
 def is_auto(value: object, word: str = "auto") -> bool:

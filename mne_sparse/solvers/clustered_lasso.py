@@ -13,9 +13,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
+from .arrays import Array, Indices
 from .kernels import kernel
 from .lasso import Features, LassoPath, lasso_path
-from .penalties import Array, Indices
 from .ward import Nodes, cut, merge
 
 Single = NDArray[np.float32]

@@ -17,7 +17,7 @@ depends on the scale of the data.
 import numpy as np
 from scipy import ndimage, special
 
-from .penalties import Array, Indices
+from .arrays import Array, Indices
 from .screening import Gain
 from .time_axes import principal_time_axes
 

@@ -9,7 +9,8 @@ s = max(1, phi*(G'R) / lam), is one, so P(X) - D(R / s) bounds the error of X.
 
 import numpy as np
 
-from .penalties import Array, GroupNorm
+from .arrays import Array
+from .penalties import GroupNorm
 
 
 def objective_and_gap(

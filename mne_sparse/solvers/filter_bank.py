@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import fft
 
+from .arrays import Array
 from .kernels import kernel
-from .penalties import Array
 
 Complex = NDArray[np.complex128]
 

@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import ndimage
 
+from .arrays import Array
 from .checks import is_auto
 from .gabor import Gabor, Lattice, Real
-from .penalties import Array
 from .sparse_group import ratio
 
 Sizes = int | Sequence[int] | str

@@ -21,7 +21,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 from scipy import fft
 
-from .penalties import Array
+from .arrays import Array
 
 # In single or double precision.
 Real = NDArray[Any]

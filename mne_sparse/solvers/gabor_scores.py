@@ -6,8 +6,9 @@ the threshold within the error bound is scored again in full.
 
 import numpy as np
 
+from .arrays import Array, Indices
 from .gabor import Gabor, Real
-from .penalties import L21, Array, Indices
+from .penalties import L21
 from .screening import Gain, highest
 from .sparse_group import L21L1, moduli
 from .threads import one_blas_thread

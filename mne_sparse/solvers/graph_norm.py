@@ -13,8 +13,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from .arrays import Array, Indices
 from .kernels import kernel
-from .penalties import Array, Indices
 
 # Over-relaxation spreads a flow across a patch in fewer sweeps.
 _RELAXATION = 1.3

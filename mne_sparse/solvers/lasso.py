@@ -15,8 +15,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from .arrays import Array, Indices
 from .kernels import kernel
-from .penalties import Array, Indices
 
 Features = NDArray[Any]
 

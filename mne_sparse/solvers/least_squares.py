@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import linalg, optimize
 
-from .penalties import Array, Indices
+from .arrays import Array, Indices
 from .threads import one_blas_thread
 
 _RIDGE = 1e-11

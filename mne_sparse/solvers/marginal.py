@@ -10,7 +10,7 @@ from functools import cached_property, partial
 import numpy as np
 from scipy import linalg
 
-from .penalties import Array, Indices
+from .arrays import Array, Indices
 
 _MAX_HALVINGS = 30
 _ARMIJO = 1e-4

@@ -14,7 +14,7 @@ from scipy.sparse.csgraph import connected_components
 from sklearn.cluster import KMeans
 from threadpoolctl import threadpool_limits
 
-from .penalties import Array, Indices
+from .arrays import Array, Indices
 
 _RESTARTS = 10
 # The search ends after this many numbers of communities without a better Q.

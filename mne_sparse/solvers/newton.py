@@ -19,9 +19,10 @@ crawl. Other penalty weights are folded into the columns of G.
 
 import numpy as np
 
+from .arrays import Array
 from .least_squares import nonnegative_quadratic, sum_blocks
 from .marginal import backtrack, evaluator
-from .penalties import Array, block_norms, block_rows
+from .penalties import block_norms, block_rows
 from .threads import one_blas_thread
 
 _MAX_STEPS = 100

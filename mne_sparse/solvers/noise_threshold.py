@@ -8,8 +8,8 @@ the weakest detected source. This holds for any norm.
 
 import numpy as np
 
+from .arrays import Indices
 from .detection import regress_out
-from .penalties import Indices
 from .solution import Solver
 
 # The margin over the noise: a shrunken fit leaves a little more than a regression does,

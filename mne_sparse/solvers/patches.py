@@ -13,11 +13,11 @@ from time import perf_counter
 
 import numpy as np
 
+from .arrays import Array, Indices
 from .checks import warn_not_converged
 from .detection import regress_out
 from .duality import objective_and_gap
 from .graph_norm import Flows, GraphNorm
-from .penalties import Array, Indices
 from .screening import Gain, highest
 from .solution import Solution
 from .threads import one_blas_thread

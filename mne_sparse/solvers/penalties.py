@@ -14,8 +14,7 @@ from typing import ClassVar
 import numpy as np
 from numpy.typing import NDArray
 
-Array = NDArray[np.float64]
-Indices = NDArray[np.intp]
+from .arrays import Array, Indices
 
 
 def block_norms(X: NDArray[np.floating], n_orient: int, *, per_sample: bool = False) -> Array:

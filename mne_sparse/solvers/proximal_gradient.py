@@ -11,9 +11,10 @@ from time import perf_counter
 
 import numpy as np
 
+from .arrays import Array
 from .checks import check_problem, warn_not_converged
 from .duality import duality_gap
-from .penalties import Array, GroupNorm, block_rows
+from .penalties import GroupNorm, block_rows
 from .solution import Solution
 
 _STEPS_PER_CHECK = 10

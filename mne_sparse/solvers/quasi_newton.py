@@ -5,7 +5,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from .penalties import Array
+from .arrays import Array
 
 _MEMORY, _HALVINGS = 15, 12
 

@@ -19,11 +19,12 @@ from time import perf_counter
 
 import numpy as np
 
+from .arrays import Array, Indices
 from .checks import warn_not_converged
 from .duality import objective_and_gap
 from .least_squares import nonnegative_quadratic, sum_blocks
 from .marginal import backtrack, evaluator
-from .penalties import L21, Array, Indices, block_norms, block_rows
+from .penalties import L21, block_norms, block_rows
 from .screening import Gain, highest
 from .solution import Solution
 from .sparse_group import ratio

@@ -17,9 +17,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .arrays import Array, Indices
 from .checks import warn_not_settled
 from .newton import solve_small
-from .penalties import Array, Indices, block_norms, block_rows
+from .penalties import block_norms, block_rows
 from .screening import Gain
 
 # A source on its way out can fade by little more than _SETTLED a step, for hundreds of steps.

@@ -10,7 +10,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .penalties import Array, GroupNorm, Indices, block_norms, block_rows
+from .arrays import Array, Indices
+from .penalties import GroupNorm, block_norms, block_rows
 
 _EPS = float(np.finfo(np.float32).eps)
 # Dropped columns of R may add this share of the squared threshold to a squared score.

@@ -19,10 +19,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .arrays import Array
 from .duality import objective_and_gap
 from .gabor import Gabor
 from .least_squares import nonnegative_quadratic
-from .penalties import Array
 from .sparse_group import L21L1, moduli, ratio, resized, source_norms
 from .threads import one_blas_thread
 

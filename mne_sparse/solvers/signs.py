@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .penalties import Array
+from .arrays import Array
 
 
 def peak_signs(rows: Array) -> Array:

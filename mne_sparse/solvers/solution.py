@@ -5,7 +5,8 @@ from typing import Protocol
 
 import numpy as np
 
-from .penalties import Array, Indices, block_rows
+from .arrays import Array, Indices
+from .penalties import block_rows
 from .screening import Gain
 
 

@@ -14,8 +14,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from .arrays import Array
 from .gabor import Real
-from .penalties import Array
 
 _MAX_NEWTON_STEPS = 100
 

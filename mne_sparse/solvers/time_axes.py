@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .penalties import Array
+from .arrays import Array
 
 
 def principal_time_axes(M: Array) -> tuple[Array, Array]:

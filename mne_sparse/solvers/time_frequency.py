@@ -10,11 +10,12 @@ from time import perf_counter
 
 import numpy as np
 
+from .arrays import Array, Indices
 from .checks import warn_not_converged
 from .duality import objective_and_gap
 from .gabor import Gabor
 from .gabor_scores import GaborScores
-from .penalties import L21, Array, Indices
+from .penalties import L21
 from .reweighting import ReweightingSteps, concave_weights
 from .screening import Gain, highest
 from .shape_descent import ShapeDescent

@@ -8,8 +8,9 @@ directions. Priors that see the data only through MM' can take both in a few col
 import numpy as np
 from scipy import fft
 
+from .arrays import Array, Indices
 from .detection import Detector, regress_out
-from .penalties import L21, Array, Indices
+from .penalties import L21
 from .sparse_group import ratio
 
 # As many as sources can be detected.

@@ -11,10 +11,11 @@ from time import perf_counter
 
 import numpy as np
 
+from .arrays import Array, Indices
 from .checks import check_problem, warn_not_converged
 from .duality import objective_and_gap
 from .newton import solve_small
-from .penalties import Array, GroupNorm, Indices, block_norms, block_rows
+from .penalties import GroupNorm, block_norms, block_rows
 from .reweighting import reweight_support
 from .screening import Gain, highest
 from .solution import Solution

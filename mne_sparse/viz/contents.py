@@ -22,9 +22,10 @@ from ..hosts.evoked import with_data
 from ..hosts.labelled import sensors_of
 from ..hosts.layouts import Layout
 from ..hosts.recordings import SOURCES
-from ..hosts.source_space import Array, Estimate, Indices, SourcePoints, magnitudes
+from ..hosts.source_space import Estimate, SourcePoints, magnitudes
 from ..inverse import SourceFit, SourceStability, TrialFits
 from ..multiway import MultiwayModel
+from ..solvers.arrays import Array, Indices
 from .signed_maps import are_placed
 
 

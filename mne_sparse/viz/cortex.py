@@ -12,7 +12,7 @@ from nilearn.surface import InMemoryMesh, PolyMesh, SurfaceImage
 from scipy.spatial import KDTree
 
 from ..hosts.anatomy import Anatomy
-from ..hosts.source_space import Array, Indices
+from ..solvers.arrays import Array, Indices
 
 _SIDES = {"lh": "left", "rh": "right"}
 # A source covers so many mm of FreeSurfer's sphere, whose radius is 100: more on a coarse grid.

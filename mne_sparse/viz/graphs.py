@@ -14,7 +14,7 @@ from ..connectome import Communities
 from ..connectome.base import GraphModel
 from ..connectome.graph import Graph
 from ..hosts.atlases import region_positions
-from ..solvers.penalties import Array, Indices
+from ..solvers.arrays import Array, Indices
 from .figures import distinct_colours, finish
 
 _COLOURS, _MAX_NAMES = "RdBu_r", 40

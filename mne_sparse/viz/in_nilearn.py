@@ -18,7 +18,8 @@ from scipy.ndimage import map_coordinates
 
 from ..hosts.anatomy import Anatomy
 from ..hosts.messages import warn
-from ..hosts.source_space import Array, SourcePoints
+from ..hosts.source_space import SourcePoints
+from ..solvers.arrays import Array
 from .contents import Atlas, CorticalSources, Network, Sources, SurfaceMap, VolumeMap
 from .cortex import as_image, read_cortex, template, widened
 from .figures import finish

@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 from matplotlib.colors import LinearSegmentedColormap
 
-from ..hosts.source_space import Array, Estimate, magnitudes
+from ..hosts.source_space import Estimate, magnitudes
+from ..solvers.arrays import Array
 
 # Up to this many values are separate sources, each of which must show.
 _FEW = 50

@@ -11,7 +11,7 @@ from nilearn.surface import SurfaceImage
 from sklearn.utils.validation import check_is_fitted
 
 from ..decoding import StabilitySelection
-from ..solvers.penalties import Array
+from ..solvers.arrays import Array
 from .figures import finish
 from .images import Row, add_row, draw_surface, draw_volume
 

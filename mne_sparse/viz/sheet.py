@@ -9,7 +9,8 @@ from nilearn.plotting import plot_glass_brain
 from numpy.typing import ArrayLike
 
 from ..hosts.anatomy import Anatomy
-from ..hosts.source_space import Array, Indices, SourcePoints
+from ..hosts.source_space import SourcePoints
+from ..solvers.arrays import Array, Indices
 
 COLOURS = ("#D55E00", "#0072B2", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#8C564B", "#000000")
 WEAK_COLOUR = "0.6"

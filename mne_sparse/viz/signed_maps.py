@@ -11,7 +11,7 @@ from nilearn.surface import SurfaceImage
 
 from ..hosts.layouts import Layout
 from ..hosts.recordings import SensorLayout
-from ..solvers.penalties import Array
+from ..solvers.arrays import Array
 from .images import Row, draw_surface, draw_volume
 
 _COLOURS = "RdBu_r"

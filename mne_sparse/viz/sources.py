@@ -9,8 +9,9 @@ from numpy.typing import ArrayLike
 from scipy.spatial.distance import cdist
 
 from ..hosts.anatomy import Anatomy
-from ..hosts.source_space import Array, Estimate, Indices, SourcePoints, magnitudes
+from ..hosts.source_space import Estimate, SourcePoints, magnitudes
 from ..inverse import PatchFit, SourceFit
+from ..solvers.arrays import Array, Indices
 from .figures import finish
 from .sheet import COLOURS, Sheet
 

@@ -6,8 +6,8 @@ import numpy as np
 from matplotlib.figure import Figure
 from numpy.typing import ArrayLike
 
-from ..hosts.source_space import Array
 from ..inverse import TimeFrequencyFit
+from ..solvers.arrays import Array
 from .figures import finish
 from .sheet import share_time
 from .sources import fit_sheet, shown_sources

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..penalties import Array
+from ..arrays import Array
 from .priors import Lasso
 from .reduction import Single
 from .subjects import Products, Subjects, gram

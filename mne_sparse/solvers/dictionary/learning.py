@@ -11,8 +11,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
+from ..arrays import Array
 from ..checks import warn_series_moving
-from ..penalties import Array
 from .descent import Dictionary, descend
 from .priors import Lasso, SmoothLasso, TotalVariation
 from .reduction import Reduced, Single

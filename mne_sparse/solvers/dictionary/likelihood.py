@@ -12,7 +12,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import linalg
 
-from ..penalties import Array
+from ..arrays import Array
 from .reduction import Reduced, Single, summed_products
 from .start import background_level
 

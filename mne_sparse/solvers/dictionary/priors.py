@@ -13,9 +13,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
+from ..arrays import Array, Indices
 from ..graph_norm import Flows, GraphNorm
 from ..kernels import kernel
-from ..penalties import Array, Indices
 from .reduction import Single
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import linalg
 
-from ..penalties import Array
+from ..arrays import Array
 
 Single = NDArray[np.float32]
 

@@ -7,7 +7,7 @@ import numpy as np
 from picard import picard
 from scipy import linalg, stats
 
-from ..penalties import Array
+from ..arrays import Array
 from .reduction import Reduced, Single, summed_products
 
 _OVERSAMPLING, _POWER_STEPS = 10, 5

@@ -15,7 +15,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..penalties import Array
+from ..arrays import Array
 from .reduction import Reduced, Single, summed_products
 
 _TINY = 1e-30

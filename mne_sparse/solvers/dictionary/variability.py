@@ -10,7 +10,7 @@ Noise counts with its power at the frequencies of U, and need not be white in ti
 
 import numpy as np
 
-from ..penalties import Array
+from ..arrays import Array
 from .reduction import Single
 from .subjects import gram
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import log_softmax
 
-from ..penalties import Array, Indices
+from ..arrays import Array, Indices
 from .spectrum import Spectrum
 
 _TINY = 1e-12

@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy import linalg
 
+from ..arrays import Array, Indices
 from ..kernels import kernel
-from ..penalties import Array, Indices
 from ..threads import one_blas_thread
 
 # A leverage this near 1 says that the other samples do not span this one.

@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..penalties import Array, Indices
+from ..arrays import Array, Indices
 from .spectrum import Spectrum, eigenpairs, moments
 
 # Sums are held for each fold, and for each way in which folds overlap.

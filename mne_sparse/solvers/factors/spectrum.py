@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ..arrays import Array, Indices
 from ..memory import require_memory
-from ..penalties import Array, Indices
 
 # Eigenvalues this far below the largest are the rounding of single-precision data.
 _NULL_LEVEL = 1e-12

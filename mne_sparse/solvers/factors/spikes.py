@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ..penalties import Array
+from ..arrays import Array
 from .leave_out import HeldOut
 
 # The 99th percentile of the Tracy-Widom law, which the largest eigenvalue of noise follows.

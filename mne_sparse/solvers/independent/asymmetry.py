@@ -7,7 +7,7 @@ frequency of each stretch is as likely with the opposite sign, for all pairs at 
 import numpy as np
 from scipy import fft
 
-from ..penalties import Array, Indices
+from ..arrays import Array, Indices
 
 # Neighbouring frequencies share a sign once there are more than this many.
 _MOST_TERMS = 2000

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import signal
 
-from ..penalties import Array, Indices
+from ..arrays import Array, Indices
 
 _LONGEST, _SHORTEST = 256, 32
 # No source loses 40 dB within an octave. Any recording does in the last fifth, against aliasing.

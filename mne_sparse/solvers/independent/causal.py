@@ -9,8 +9,8 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 from sklearn.linear_model import lars_path_gram
 
+from ..arrays import Array, Indices
 from ..factors.likelihood import bic_penalty
-from ..penalties import Array, Indices
 
 
 def dense_effects(unmixing: Array) -> Array:

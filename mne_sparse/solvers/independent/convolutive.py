@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..arrays import Array, Indices
 from ..factors.likelihood import PrincipalModel, allowed_orders, bic_penalty
 from ..factors.spectrum import Spectrum
-from ..penalties import Array, Indices
 from ..threads import one_blas_thread
 from .convolutive_descent import fit_filters
 from .infomax import Unmixing, log_cosh, unmix

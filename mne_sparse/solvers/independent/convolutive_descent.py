@@ -15,7 +15,7 @@ from functools import cached_property
 import numpy as np
 from scipy import fft, linalg
 
-from ..penalties import Array
+from ..arrays import Array
 from ..quasi_newton import descend
 from .recursion import Filters
 

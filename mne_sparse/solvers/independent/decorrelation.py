@@ -10,8 +10,8 @@ from typing import Any
 
 import numpy as np
 
+from ..arrays import Array, Indices
 from ..kernels import kernel
-from ..penalties import Array, Indices
 from .lags import ages, autoregression, filtered, history_products, lagged_products
 from .linear import Linear
 from .problem import Mixture

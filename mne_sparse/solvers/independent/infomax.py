@@ -14,8 +14,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import linalg
 
+from ..arrays import Array
 from ..kernels import kernel
-from ..penalties import Array
 from ..quasi_newton import descend
 from ..threads import one_blas_thread
 

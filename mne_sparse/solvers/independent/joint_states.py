@@ -9,7 +9,7 @@ from itertools import product
 
 import numpy as np
 
-from ..penalties import Array
+from ..arrays import Array
 from .mean_field import Posterior
 
 _CHUNK_VALUES = 2**17

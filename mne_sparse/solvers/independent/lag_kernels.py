@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from ..arrays import Array
 from ..kernels import kernel
-from ..penalties import Array
 
 Single = NDArray[np.float32]
 

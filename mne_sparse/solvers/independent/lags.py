@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..penalties import Array, Indices
+from ..arrays import Array, Indices
 
 _RIDGE = 1e-12
 

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from ..arrays import Array, Indices
 from ..factors.likelihood import PrincipalModel
-from ..penalties import Array, Indices
 from .infomax import Unmixing, unmix
 from .problem import Mixture
 

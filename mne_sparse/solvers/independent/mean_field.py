@@ -14,8 +14,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..arrays import Array, Indices
 from ..kernels import kernel
-from ..penalties import Array, Indices
 from .tilted import binary, mixed, one_sided, tailed_normalisers, two_sided, weigh_gaussians
 
 #: The first three have one mode. All have unit variance, but for binary sources of 0 or 1.

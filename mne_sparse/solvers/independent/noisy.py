@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..arrays import Array, Indices
 from ..checks import warn_unsettled
 from ..least_squares import nonnegative_quadratic
-from ..penalties import Array, Indices
 from ..threads import one_blas_thread
 from .joint_states import exact_posterior
 from .mean_field import Posterior, mean_field

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 from scipy import stats
 
-from ..penalties import Array
+from ..arrays import Array
 from .linear import Infomax
 from .noisy import Noisy, Options, maximise, source_moments
 from .problem import Mixture

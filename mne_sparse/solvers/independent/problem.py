@@ -10,9 +10,9 @@ from functools import cached_property
 
 import numpy as np
 
+from ..arrays import Array, Indices
 from ..factors.likelihood import PrincipalLaw, PrincipalModel, bic_penalty
 from ..factors.spectrum import Spectrum
-from ..penalties import Array, Indices
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,7 @@ from typing import Any
 
 import numpy as np
 
-from ..penalties import Array, Indices
+from ..arrays import Array, Indices
 from .lag_kernels import lag_products, own_filter, own_products, pull_back, recur, subtract_mixed
 from .lags import ages
 

@@ -6,8 +6,8 @@ import numpy as np
 from scipy.interpolate import CubicHermiteSpline
 from scipy.special import erfcx
 
+from ..arrays import Array
 from ..kernels import inlined, kernel
-from ..penalties import Array
 
 # The normal density over its integral, tabled as cubics where no series serves.
 _LOWEST, _HIGHEST, _STEPS = -12.0, 9.0, 256

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..penalties import Array
+from ..arrays import Array
 from .definite import diagonals
 from .problem import Precisions, Problem
 

@@ -13,8 +13,8 @@ steps are found in single precision, and applied to W in double.
 import numpy as np
 from numpy.typing import NDArray
 
+from ..arrays import Array, Indices
 from ..kernels import kernel
-from ..penalties import Array, Indices
 from .problem import Precisions, Problem
 
 # A column is done when its steps are under these shares of the typical lam and of its first step.

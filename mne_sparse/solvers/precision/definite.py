@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.linalg import lapack
 
-from ..penalties import Array
+from ..arrays import Array
 
 # With a unit diagonal, a smaller pivot of the Cholesky factor is rounding.
 _SMALLEST_PIVOT = 1e-6

@@ -13,7 +13,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from ..penalties import Array
+from ..arrays import Array
 from .definite import diagonals
 
 _ROUNDING = 1e-12

@@ -15,7 +15,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..penalties import Array
+from ..arrays import Array
 from .definite import log_determinants
 from .penalties import EdgeNorm, EdgeRidge
 

@@ -6,7 +6,7 @@ slow, and cannot leave the positive definite matrices, so no fit fails.
 
 import numpy as np
 
-from ..penalties import Array
+from ..arrays import Array
 from ..threads import one_blas_thread
 from .ascent import ascend
 from .columns import sweep_columns

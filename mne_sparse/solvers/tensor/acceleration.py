@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..arrays import Array
 from ..kernels import kernel
-from ..penalties import Array
 from .updates import gram, newton_step
 
 #: Takes a state to the next and its loss, as a share of the data's size. It changes no state.

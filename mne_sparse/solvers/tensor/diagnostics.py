@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..penalties import Array
+from ..arrays import Array
 from .fit import Fit
 from .unfolded import Unfolded, khatri_rao, multiplied
 

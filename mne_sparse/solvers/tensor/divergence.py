@@ -9,7 +9,7 @@ from functools import cached_property
 
 import numpy as np
 
-from ..penalties import Array
+from ..arrays import Array
 from . import updates
 from .acceleration import Descent, settle
 from .parafac import LeastSquares

@@ -5,7 +5,7 @@ from typing import Protocol
 
 import numpy as np
 
-from ..penalties import Array, Indices
+from ..arrays import Array, Indices
 from .acceleration import Descent
 from .unfolded import Unfolded
 

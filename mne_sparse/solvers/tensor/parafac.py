@@ -10,7 +10,7 @@ from typing import Self
 
 import numpy as np
 
-from ..penalties import Array, Indices
+from ..arrays import Array, Indices
 from ..signs import peak_signs
 from . import updates
 from .acceleration import Descent, settle

@@ -6,8 +6,8 @@ These kernels read it once, four rows against two vectors at a time, and sum in 
 
 import numpy as np
 
+from ..arrays import Array
 from ..kernels import inlined, kernel
-from ..penalties import Array
 
 # So many columns of the vectors stay in the cache.
 _COLUMNS = 2048

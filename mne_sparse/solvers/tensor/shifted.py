@@ -13,7 +13,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy import fft
 
-from ..penalties import Array, Indices
+from ..arrays import Array, Indices
 from ..signs import peak_signs
 from .acceleration import Descent
 from .fit import Fit

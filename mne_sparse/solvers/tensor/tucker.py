@@ -9,7 +9,7 @@ from functools import reduce
 
 import numpy as np
 
-from ..penalties import Array
+from ..arrays import Array
 from ..signs import peak_signs
 from .acceleration import Descent, settle
 from .fit import Fit

@@ -12,7 +12,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from ..penalties import Array
+from ..arrays import Array
 from .products import add_rows, fill, middle_products, row_products
 
 #: A model of the matrix, as ``left @ right``.

@@ -10,8 +10,8 @@ a weighted l1 norm of A, plus the other modes' terms times ``|A_f|``, which a qu
 
 import numpy as np
 
+from ..arrays import Array, Indices
 from ..kernels import inlined, kernel
-from ..penalties import Array, Indices
 
 # A pull towards the last value, which keeps a singular G solvable and moves no minimum.
 _RIDGE = 1e-13
