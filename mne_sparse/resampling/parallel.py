@@ -8,6 +8,7 @@ from typing import Any
 import joblib
 from tqdm.auto import tqdm
 
+from ..solvers.stopping import abandoning
 from ..solvers.threads import one_blas_thread
 from .remote import cluster_tasks, run_remotely
 
@@ -46,13 +47,13 @@ def parallel_map[Item, Result](
     """
     items, backend = list(items), joblib.parallel.get_active_backend(prefer="threads")[0]
     is_here = n_jobs == 1 or not items or getattr(backend, "uses_threads", False)
-    if is_here:
-        tasks = [joblib.delayed(function)(item) for item in items]
-    elif hasattr(backend, "client"):
-        tasks = cluster_tasks(backend.client, function, items)
-    else:
-        tasks = [joblib.delayed(run_remotely)(function, item) for item in items]
-    with one_blas_thread():
+    with one_blas_thread(), abandoning() as run_here:
+        if is_here:
+            tasks = [joblib.delayed(run_here)(function, item) for item in items]
+        elif hasattr(backend, "client"):
+            tasks = cluster_tasks(backend.client, function, items)
+        else:
+            tasks = [joblib.delayed(run_remotely)(function, item) for item in items]
         run = joblib.Parallel(n_jobs, prefer="threads", return_as="generator")
         results = list(progress(description, run(tasks), len(tasks)))
     if is_here:

@@ -15,6 +15,7 @@ import numpy as np
 
 from .arrays import Array, Indices
 from .kernels import kernel
+from .stopping import stop_if_abandoned
 
 # Over-relaxation spreads a flow across a patch in fewer sweeps.
 _RELAXATION = 1.3
@@ -49,6 +50,7 @@ class GraphNorm:
         flows, lower, upper = Flows.none(self, A.shape), 0.0, np.inf
         X = A * (np.arange(len(A)) == np.linalg.norm(A, axis=1).argmax())[:, None]
         for _ in range(_MAX_BOUNDS):
+            stop_if_abandoned()
             if X.any():
                 # Any X bounds the dual norm from below, and what the flows leave does it best.
                 lower = max(lower, float(np.vdot(A, X)) / self.value(X))

@@ -20,6 +20,7 @@ from .duality import objective_and_gap
 from .graph_norm import Flows, GraphNorm
 from .screening import Gain, highest
 from .solution import Solution
+from .stopping import stop_if_abandoned
 from .threads import one_blas_thread
 from .time_axes import principal_time_axes
 
@@ -123,6 +124,7 @@ def _split(
     subgradient = A - flows.prox(A, lam, 1)
     sigma, n_sweeps, gap = powers[-1] or 1.0, _SWEEPS_PER_STEP, np.inf
     for _ in range(_MAX_STEPS // _STEPS_PER_CHECK):
+        stop_if_abandoned()
         if X.any():
             sigma = _STIFFNESS * lam * flows.norm.value(X) / np.vdot(X, X)
         for _ in range(_STEPS_PER_CHECK):

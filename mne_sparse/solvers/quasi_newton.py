@@ -6,6 +6,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from .arrays import Array
+from .stopping import stop_if_abandoned
 
 _MEMORY, _HALVINGS = 15, 12
 
@@ -30,6 +31,7 @@ def descend(objective: Objective, point: Any, max_iter: int) -> tuple[Any, int]:
     """Return the last point and the steps: fewer than ``max_iter`` if done, or if none helps."""
     memory: deque[tuple[Array, Array, float]] = deque(maxlen=_MEMORY)
     for n_steps in range(max_iter):
+        stop_if_abandoned()
         if objective.is_done(point):
             return point, n_steps
         direction = _direction(objective, point, memory)

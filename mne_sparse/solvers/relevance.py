@@ -28,6 +28,7 @@ from .penalties import L21, block_norms, block_rows
 from .screening import Gain, highest
 from .solution import Solution
 from .sparse_group import ratio
+from .stopping import stop_if_abandoned
 from .threads import one_blas_thread
 from .time_axes import principal_time_axes
 
@@ -65,6 +66,7 @@ class RelevanceSolver:
         M, active, g = self.M / unit, np.empty(0, np.intp), np.empty(0)
         X, history, objective, best = M[:0], [], float(np.vdot(M, M)), (np.inf, np.inf)
         for round_ in range(maxit + 1):
+            stop_if_abandoned()
             R, weights, scores = _residual_and_scores(gain, M, active, g)
             size = float(weights @ block_norms(X, gain.n_orient)[:, 0])
             gap = objective_and_gap(M, R, size, scores.max())[1]

@@ -21,6 +21,7 @@ from .screening import Gain, highest
 from .shape_descent import ShapeDescent
 from .solution import Solution
 from .sparse_group import L21L1, moduli, ratio, source_norms
+from .stopping import stop_if_abandoned
 from .time_axes import principal_time_axes
 
 _MIN_NEWCOMERS, _MIN_LIKELY = 12, 128
@@ -101,6 +102,7 @@ class TimeFrequencySolver:
         """Solve the convex problem, in at most ``maxit`` rounds."""
         history, previous, precise = [], np.inf, True
         for round_ in range(maxit + 1):
+            stop_if_abandoned()
             l2 = self.gain.rough_scores(self._R @ self._axes, L21(self.gain.n_orient))[:, 0]
             scores = self._likely_scores(l2)
             in_order = precise and np.delete(scores, self._active).max(initial=0) < lam * _NEARLY

@@ -19,6 +19,7 @@ from .penalties import GroupNorm, block_norms, block_rows
 from .reweighting import reweight_support
 from .screening import Gain, highest
 from .solution import Solution
+from .stopping import stop_if_abandoned
 from .time_axes import principal_time_axes
 
 _MIN_NEWCOMERS = 10
@@ -92,6 +93,7 @@ class WorkingSet:
         history, best = [], (np.inf, np.inf)
         pending = np.arange(len(self._parts))
         for _ in range(maxit):
+            stop_if_abandoned()
             rough = np.zeros(len(self._parts), bool)
             rough[pending] = [self._advance(index, lam, tol) for index in pending.tolist()]
             times = pending if self.penalty.per_sample else slice(None)

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from threadpoolctl import threadpool_info
 
+from mne_sparse.multiway import Parafac
 from mne_sparse.resampling import parallel, parallel_map
 
 
@@ -19,6 +20,26 @@ def test_order_and_values_do_not_depend_on_the_workers():
     np.testing.assert_allclose(serial, [work(seed) for seed in range(8)])
     with joblib.parallel_config(backend="loky"):
         np.testing.assert_allclose(serial, parallel_map(work, range(8), n_jobs=2))
+
+
+def test_an_interrupt_stops_the_solvers_in_other_threads():
+    X, barrier = np.random.default_rng(0).random((20, 20, 20)), threading.Barrier(2, timeout=60)
+    stopped = threading.Event()
+
+    def work(is_interrupted):
+        barrier.wait()
+        if is_interrupted:
+            raise KeyboardInterrupt
+        try:
+            for _ in range(10_000):
+                Parafac(5).fit(X)
+        except KeyboardInterrupt:
+            stopped.set()
+
+    with pytest.raises(KeyboardInterrupt):
+        parallel_map(work, [True, False], n_jobs=2)
+    assert stopped.wait(60)
+    assert parallel_map(abs, [-1, -2], n_jobs=2) == [1, 2]
 
 
 def test_workers_run_at_once_with_one_blas_thread_each():

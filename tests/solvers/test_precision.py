@@ -61,6 +61,14 @@ def test_optimality_conditions_hold_for_singular_covariances(either_solver, seed
     assert violation(warm.K, C, w, lam / 2) < 1e-3
 
 
+def test_a_sweep_in_parts_equals_a_whole_one(monkeypatch):
+    rng = np.random.default_rng(0)
+    C, lam = np.corrcoef(rng.standard_normal((12, 40)))[None], 0.1 * (1 - np.eye(12))
+    whole = graphical_lasso(C, np.ones(1), lam, 1e-8, 100)
+    monkeypatch.setattr(columns, "_WORK_PER_CALL", 4e5)
+    np.testing.assert_array_equal(graphical_lasso(C, np.ones(1), lam, 1e-8, 100).K, whole.K)
+
+
 def test_closed_forms(either_solver):
     pair = np.array([[[1, 0.6], [0.6, 1]]])
     K = graphical_lasso(pair, np.ones(1), np.full((2, 2), 0.2), 1e-12, 100).K

@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..arrays import Array
+from ..stopping import stop_if_abandoned
 from .priors import Lasso
 from .reduction import Single
 from .subjects import Products, Subjects, gram
@@ -55,6 +56,7 @@ def descend(
     state = last = _state(subjects, prior, V, U, lam)
     energies, n_steps, converged = [state.energy], 0, False
     while len(energies) < max_iter and not converged:
+        stop_if_abandoned()
         momentum = n_steps / (n_steps + 3)
         new = _cycle(subjects, prior, _extrapolated(state, last, momentum))[0]
         n_steps += 1

@@ -12,6 +12,7 @@ import numpy as np
 from ..arrays import Array, Indices
 from ..checks import warn_unsettled
 from ..least_squares import nonnegative_quadratic
+from ..stopping import stop_if_abandoned
 from ..threads import one_blas_thread
 from .joint_states import exact_posterior
 from .mean_field import Posterior, mean_field
@@ -145,6 +146,7 @@ def maximise(X: Array, model: Noisy) -> Noisy:
     """Run EM from these parameters until a step changes none of them by more than ``tol``."""
     step, longest, options, n_iter = Steps(X), 1.0, model.options, 0
     while True:
+        stop_if_abandoned()
         once = step(model)
         r, n_iter = _packed(once) - _packed(model), n_iter + 1
         if (change := abs(r).max()) <= options.tol or n_iter >= options.max_iter:

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..arrays import Array
+from ..stopping import stop_if_abandoned
 from .definite import diagonals
 from .problem import Precisions, Problem
 
@@ -26,6 +27,7 @@ def ascend(problem: Problem, Y: Array, tol: float, max_iter: int) -> Precisions:
     values = deque([problem.dual(Y, gradient)], _MEMORY)
     step = float(problem.w.min() / abs(gradient).sum(axis=-1).max() ** 2)
     for n_iter in range(1, max_iter + 1):
+        stop_if_abandoned()
         for _ in range(_MAX_BACKTRACKS):
             new = step * gradient
             new += Y

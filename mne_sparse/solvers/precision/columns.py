@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 
 from ..arrays import Array, Indices
 from ..kernels import kernel
+from ..stopping import stop_if_abandoned
 from .problem import Precisions, Problem
 
 # A column is done when its steps are under these shares of the typical lam and of its first step.
@@ -29,6 +30,8 @@ _ROUNDS, _MAX_SWEEPS = 3, 60
 _EDGE_WORK, _ENTRY_WORK = 200, 40
 # About where a sweep costs a third of what gradient ascent needs in all, for each subject.
 _CUBIC_WORK, _SQUARE_WORK = 10.0, 6000.0
+# Ctrl-C is heard only between calls of a kernel, so each gets columns for about this much work.
+_WORK_PER_CALL = 1e9
 
 
 def sweep_columns(
@@ -43,7 +46,7 @@ def sweep_columns(
     # The gap follows the square of a sweep's change, and costs as much to find as a sweep.
     gap_per_change = 1.0
     for n_iter in range(1, min(max_iter, _MAX_SWEEPS) + 1):
-        change = _sweep(problem.C, W, rows, problem.w, lam, slack, budget) / p
+        change = _sweep(problem, W, rows, lam, slack, budget) / p
         if not change < np.inf:
             break
         if gap_per_change * change <= tol:
@@ -57,16 +60,37 @@ def sweep_columns(
     return Precisions(start.K, Y if problem.dual(Y) > -np.inf else start.Y, np.inf, n_iter)
 
 
-@kernel
-def _sweep(
-    C: Array, W: Array, K: Array, w: Array, lam: Array, slack: float, budget: float
-) -> float:
+def _sweep(problem: Problem, W: Array, K: Array, lam: Array, slack: float, budget: float) -> float:
     """Update W and the rows of K. Return W's squared change, or inf when the budget is spent."""
+    p, total = len(lam), 0.0
+    width = max(int(p * _WORK_PER_CALL / budget), 1)
+    for first in range(0, p, width):
+        stop_if_abandoned()
+        span = first, min(first + width, p)
+        change, budget = _update_columns(problem.C, W, K, problem.w, lam, slack, budget, *span)
+        if not (total := total + change) < np.inf:
+            break
+    return total
+
+
+@kernel
+def _update_columns(
+    C: Array,
+    W: Array,
+    K: Array,
+    w: Array,
+    lam: Array,
+    slack: float,
+    budget: float,
+    first: int,
+    last: int,
+) -> tuple[float, float]:
+    """Do part of a sweep. Return its change, and the budget that is left."""
     n_subjects, p, _ = C.shape
     column, pull = np.empty((n_subjects, p)), np.empty(p)
     active, in_use, block = np.empty(p, np.intp), np.empty(p, np.bool_), np.empty(0, np.float32)
     change = 0.0
-    for j in range(p):
+    for j in range(first, last):
         in_use.fill(False)
         column.fill(0.0)
         for s in range(n_subjects):
@@ -95,7 +119,7 @@ def _sweep(
             A = block[: d * n_subjects * width].reshape(d, n_subjects, width)
             budget -= _fit_column(C, W, K, w, lam[j], j, active[:d], column, A, slack, budget)
             if not budget > 0:
-                return np.inf
+                return np.inf, budget
             for a in range(d):
                 in_use[active[a]] = True
         for s in range(n_subjects):
@@ -105,7 +129,7 @@ def _sweep(
                 W[s, j, i] = column[s, i]
             for i in range(p):
                 W[s, i, j] = column[s, i]
-    return change
+    return change, budget
 
 
 @kernel

@@ -11,6 +11,7 @@ import numpy as np
 
 from ..arrays import Array
 from ..kernels import kernel
+from ..stopping import stop_if_abandoned
 from .updates import gram, newton_step
 
 #: Takes a state to the next and its loss, as a share of the data's size. It changes no state.
@@ -43,6 +44,7 @@ def settle(
     point, calm, run = state, 0, 0
     ends, moves = np.empty((_MEMORY, len(state))), np.empty((_MEMORY, shapes.stop))
     for n_iter in range(2, max_iter + 1):
+        stop_if_abandoned()
         new, new_loss = step(point)
         if not new_loss <= loss + _ROUNDING and point is not state:
             point, run = state, 0

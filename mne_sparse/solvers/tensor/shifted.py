@@ -15,6 +15,7 @@ from scipy import fft
 
 from ..arrays import Array, Indices
 from ..signs import peak_signs
+from ..stopping import stop_if_abandoned
 from .acceleration import Descent
 from .fit import Fit
 from .unfolded import Unfolded
@@ -58,6 +59,7 @@ class Shifted:
         state, X, loss = state.copy(), self._values, np.inf
         gaps = None if self.tensor.is_missing is None else np.isnan(X)
         for n_iter in range(1, max_iter + 1):
+            stop_if_abandoned()
             if gaps is not None:
                 X = np.where(gaps, self._model(state), X)
             last, loss = loss, self._step(state, X, is_early=False) / self.tensor.energy
