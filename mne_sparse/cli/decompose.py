@@ -9,6 +9,7 @@ import pandas as pd
 from nilearn.image import smooth_img
 
 from .. import decomposition, multiway
+from ..hosts.images import whole_image
 from .arguments import FACTOR_MODELS, MULTIWAY_MODELS
 from .inputs import (
     check_mask_options,
@@ -58,19 +59,18 @@ def _factors(arguments: Namespace, named: dict[str, Any], out: Path) -> Any:
         if not all(map(is_image, arguments.data)):
             raise ValueError("--smoothing is for images.")
         # A masker would leave each run its mean.
-        runs = [smooth_img(path, arguments.smoothing) for path in runs]
+        whole = (whole_image(path, slice(None), str(path)) for path in runs)
+        runs = [smooth_img(image, arguments.smoothing) for image in whole]
     model = kind(mask=arguments.mask, **given(arguments, "n_components"))
     model.fit(runs[0] if len(runs) == 1 else runs)
-    columns, maps = [f"C{k:03d}" for k in range(model.n_components_)], model.maps_
+    maps = model.maps_
     if isinstance(maps, mne.Evoked):
         maps.save(out / "maps-ave.fif")
     elif hasattr(maps, "to_filename"):
         maps.to_filename(out / "maps.nii.gz")
     else:
         write_table(pd.DataFrame(maps), out / "maps.tsv")
-    # The numbers of the samples skip what is marked as bad.
-    courses = pd.DataFrame(model.time_courses_, pd.Index(model._places[0], name="sample"), columns)
-    write_table(courses, out / "time_courses.tsv", index=True, float_format="%.7g")
+    write_table(model._course_table(), out / "time_courses.tsv", index=True, float_format="%.7g")
     return model
 
 

@@ -366,6 +366,11 @@ class StabilitySelection(MaskedEstimator):
             lengths = Images(X).lengths
             if set(lengths) <= set(self._run_lengths):
                 runs = np.repeat(np.arange(len(lengths)), lengths)
+                warn(
+                    "These images are as long as training runs, so each is cleaned as a whole run. "
+                    "Confirm that with runs=. Chosen volumes, such as those of one class, would "
+                    "lose their signal: pass them as a list of 3D images."
+                )
         if self._run_lengths and runs is not None:
             clean_runs(data, self._space.cleaning, group_numbers(runs, len(data)))
         elif self._run_lengths:

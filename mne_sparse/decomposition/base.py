@@ -3,6 +3,7 @@
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils import Tags
@@ -99,8 +100,15 @@ class FactorModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, MaskedEstim
         and else the columns of a table.
         """
         courses = self._scores(self._read(X, groups)) / self._sizes
-        names = [f"C{k:03d}" for k in range(self.n_components_)]
-        return self._reader.layout.courses(X, courses, names)
+        return self._reader.layout.courses(X, courses, self._component_names())
+
+    def _component_names(self) -> list[str]:
+        return [f"C{k:03d}" for k in range(self.n_components_)]
+
+    def _course_table(self) -> pd.DataFrame:
+        """Return ``time_courses_`` by the samples' numbers, which skip what is marked as bad."""
+        samples = pd.Index(self._places[0], name="sample")
+        return pd.DataFrame(self.time_courses_, samples, self._component_names())
 
     def back_project(
         self, X: Any, components: ArrayLike, *, groups: ArrayLike | None = None

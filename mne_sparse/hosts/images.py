@@ -74,7 +74,7 @@ class Images:
         return int(np.prod(shape[n_spatial:]))
 
 
-def whole_image(data: Any, kept: NDArray[np.bool_], who: str) -> Any:
+def whole_image(data: Any, kept: NDArray[np.bool_] | slice, who: str) -> Any:
     """Return all samples as one image, with zeros in voxels that any ``kept`` sample lacks.
 
     Maskers would put zeros in just the missing samples, which then look like a signal.

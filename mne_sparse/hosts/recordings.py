@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from sklearn.base import BaseEstimator
 
 from ..solvers.arrays import Matrix
+from ..solvers.memory import require_memory
 from .channels import positions
 from .epochs import loaded
 from .layouts import Layout, Rows, is_collection, joined, like, listed
@@ -24,6 +25,8 @@ SOURCES = (
 )
 # How MNE and EEGLAB mark where recordings were joined or cut.
 _JOINS = "edge", "bad", "boundary"
+# What a decomposition holds at least: the values as read, and as centred.
+_COPIES = 2
 
 
 class TimeLayout(Layout):
@@ -31,6 +34,7 @@ class TimeLayout(Layout):
 
     kinds: tuple[type, ...]
     sfreq: float
+    n_rows: int
 
     def __init__(self, first: Any, as_trials: bool) -> None:
         super().__init__()
@@ -40,7 +44,11 @@ class TimeLayout(Layout):
     def read(self, data: Any, owner: BaseEstimator | None = None, reset: bool = False) -> Rows:
         """Return the samples of each recording in turn."""
         parts, breaks, bad, start = [], [], [], 0
-        for item in self._items(data):
+        items = self._items(data)
+        count = sum(len(i.times) * (len(i) if isinstance(i, mne.BaseEpochs) else 1) for i in items)
+        job = f"Reading {count:,} time points of {self.n_rows:,} channels or sources"
+        require_memory(8 * _COPIES * count * self.n_rows, job, "Crop or resample the data.")
+        for item in items:
             trials = self._trials(item)
             if np.iscomplexobj(trials):
                 raise ValueError("The data are complex. Decompose their real part or magnitude.")
@@ -121,6 +129,7 @@ class SensorLayout(TimeLayout):
         super().__init__(first, as_trials)
         bads = {name for item in self._items(data) for name in item.info["bads"]}
         self.info, self.sfreq = data_channels(first.info, bads), first.info["sfreq"]
+        self.n_rows = self.info["nchan"]
         self.types = np.repeat(self.info.get_channel_types(), len(first.times) if as_trials else 1)
         #: The channels that a model uses, which must be good in later data.
         self.needed: list[str] = []
@@ -159,13 +168,12 @@ class SourceLayout(TimeLayout):
         first = listed(data)[0]
         super().__init__(first, as_trials)
         self.sfreq, self._kind, self._shape = first.sfreq, _kind_of(first), first.data.shape[:-1]
+        self.n_rows = int(np.prod(self._shape))
         self._vertices, self._subject = [part.copy() for part in first.vertices], first.subject
 
     def _trials(self, item: Any) -> Matrix:
-        same = _kind_of(item) == self._kind and all(
-            map(np.array_equal, item.vertices, self._vertices, strict=True)
-        )
-        if not same:
+        is_alike = _kind_of(item) == self._kind and len(item.vertices) == len(self._vertices)
+        if not (is_alike and all(map(np.array_equal, item.vertices, self._vertices, strict=True))):
             raise ValueError(
                 "The source estimates differ in their vertices or their kind. Morph them to one "
                 "source space, and use the same pick_ori."

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ..hosts.messages import logger
+from ..hosts.messages import logger, warn
 from ..hosts.sensor_model import SensorModel
 from ..solvers.arrays import Array
 from ..solvers.detection import Detector
@@ -84,7 +84,7 @@ class Fitting:
         if share == 1:
             logger.info("No source stands out from the noise. A numeric alpha gives the best ones.")
         elif share == MAX_SHARE:
-            logger.warning(
+            warn(
                 "The sources hardly stand out from the noise that this window adds up, so some "
                 "may be missing. Crop the data to the response."
             )

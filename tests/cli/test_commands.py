@@ -160,6 +160,20 @@ def test_decompose_takes_images_recordings_and_subjects(runs, inputs):
     np.testing.assert_allclose(table("cp/channel.tsv")["0"], model.factors_[0][:, 0], atol=1e-5)
 
 
+@pytest.mark.filterwarnings("always:Leaving out")
+def test_smoothing_makes_no_component_of_missing_voxels(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    rng = np.random.default_rng(0)
+    values = 100 + rng.standard_normal((10, 10, 8, 40), np.float32)
+    values[1:3, 1:3, 1:3] += 5 * (np.arange(40) % 2)
+    values[7:, 7:, :, rng.random(40) < 0.3] = np.nan
+    nib.Nifti1Image(values, np.eye(4)).to_filename("run.nii")
+    nib.Nifti1Image(np.ones((10, 10, 8), np.uint8), np.eye(4)).to_filename("mask.nii")
+    run("decompose run.nii --mask mask.nii --method pca -n 1 --smoothing 1.5 --out smooth")
+    found = abs(nib.load("smooth/maps.nii.gz").get_fdata())
+    assert found[1:3, 1:3, 1:3].max() == found.max()
+
+
 def test_view_draws_results_estimates_and_images(results, capsys, refused, tmp_path):
     save(results["fit"], "fit.h5")
     results["fit"].stc.save("fit")

@@ -174,7 +174,8 @@ def test_new_runs_are_cleaned_like_the_training_runs(patches):
     model = fit(train, patches.y[:72], masker, groups=RUNS[:72])
     assert np.corrcoef(model.predict(test, runs=RUNS[72:]), patches.y[72:])[0, 1] > 0.6
     by_run = [imgs.slicer[..., start : start + 24] for start in range(0, 96, 24)]
-    np.testing.assert_array_equal(model.predict(by_run), model.predict(imgs, runs=RUNS))
+    with pytest.warns(RuntimeWarning, match="as long as training runs"):
+        np.testing.assert_array_equal(model.predict(by_run), model.predict(imgs, runs=RUNS))
     with pytest.warns(RuntimeWarning, match="pass runs="):
         model.predict(test.slicer[..., :10])
     with pytest.raises(ValueError, match="Filters need whole runs"):

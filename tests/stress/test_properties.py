@@ -7,6 +7,7 @@ import time
 from copy import deepcopy
 from types import SimpleNamespace
 
+import mne
 import numpy as np
 import psutil
 import pytest
@@ -157,7 +158,7 @@ def test_evaluations_ignore_units_jobs_and_the_order_of_features(seed, results):
 
 
 def test_a_job_beyond_the_memory_is_refused_with_its_size(results, monkeypatch):
-    inputs = results.inputs
+    inputs, long = results.inputs, np.random.default_rng(0).standard_normal((2, 100))
     monkeypatch.setattr(memory, "_TRIVIAL", 0)
     monkeypatch.setattr(psutil, "virtual_memory", lambda: SimpleNamespace(total=1000))
     monkeypatch.setattr(psutil, "swap_memory", lambda: SimpleNamespace(total=0))
@@ -168,6 +169,9 @@ def test_a_job_beyond_the_memory_is_refused_with_its_size(results, monkeypatch):
         lambda: decomposition.MultiSubjectDictionary(2).fit([inputs.X]),
         lambda: decomposition.InfomaxICA().fit(inputs.X),
         lambda: multiway.wavelet_measure(inputs.subjects),
+        lambda: decomposition.GeneralizablePCA().fit(
+            mne.EvokedArray(long, mne.create_info(2, 1, "eeg"))
+        ),
     ):
         with pytest.raises(MemoryError, match=r"would need about [\d.,]+ GB"):
             call()
