@@ -6,7 +6,8 @@ import mne
 import numpy as np
 from nilearn.datasets import load_mni152_brain_mask
 from nilearn.maskers import NiftiMasker
-from sklearn.decomposition import PCA, FactorAnalysis
+from sklearn.cluster import KMeans
+from sklearn.decomposition import NMF, PCA, FactorAnalysis
 from sklearn.linear_model import RidgeClassifier
 
 import mne_sparse
@@ -92,6 +93,17 @@ def curves():
         )
         fit = min(fits)
         row = {"Data": "{:,} x {:,}".format(*shape), "Every order, 5 folds": seconds(curve)}
+        rows.append(row | {"One fit": seconds(fit), "Fits per fold": f"{curve / fit / 5:.2f}"})
+    X, orders = simulate_factors(20_000, 64, autocorrelation=0.5).X, range(1, 11)
+    for model, data in (FactorAnalysis(10), X), (NMF(10), X - X.min()), (KMeans(10), X):
+        curve, fit = race(
+            partial(evaluation.select_order, model, data, orders=orders),
+            partial(model.fit, data[: len(X) * 4 // 5]),
+        )
+        row = {
+            "Data": f"20,000 x 64, {type(model).__name__}",
+            "Every order, 5 folds": seconds(curve),
+        }
         rows.append(row | {"One fit": seconds(fit), "Fits per fold": f"{curve / fit / 5:.2f}"})
     write_table("speed_order_curve", rows)
 

@@ -25,7 +25,16 @@ from sklearn.linear_model import RidgeClassifier
 import mne_sparse
 from mne_sparse import connectome, decoding, decomposition, evaluation, multiway, simulation
 
-from .measure import in_new_process, peak_megabytes, run_parts, seconds, times, write_table
+from .measure import (
+    describe_machine,
+    in_new_process,
+    peak_megabytes,
+    run_parts,
+    seconds,
+    times,
+    write_table,
+    write_text,
+)
 
 plt.switch_backend("agg")
 _SCRATCH = TemporaryDirectory()
@@ -42,7 +51,7 @@ def _timed(call):
 def _quickest(call):
     """Time a call, and once more if it is short, as the first may have compiled."""
     taken = _timed(call)
-    return min(taken, _timed(call)) if taken < 5 else taken
+    return min(taken, _timed(call)) if taken < 15 else taken
 
 
 def _survey(name, make):
@@ -360,4 +369,5 @@ def cores():
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
+    write_text("survey_machine", describe_machine())
     run_parts(sources, voxels, regions, factors, arrays, commands, cores)

@@ -1,5 +1,6 @@
 """``mne-sparse demo``: from a simulated recording to sources, a table and a picture."""
 
+import os
 from argparse import Namespace
 from time import perf_counter
 
@@ -16,6 +17,8 @@ from .outputs import output_folder, write_results
 
 def run(arguments: Namespace) -> None:
     """Run the demo. Its inputs are written too, for the other commands to be tried on."""
+    # Compiling MNE's kernels takes several times as long as they save on one forward model.
+    os.environ.setdefault("MNE_USE_NUMBA", "false")
     with output_folder(arguments) as out, mne.use_log_level("warning"):
         print("Simulating 100 tones on a template head, with 306 MEG and 64 EEG channels...")
         simulation = simulate_auditory(out / "subjects")

@@ -25,7 +25,7 @@ SOURCES = (
 )
 # How MNE and EEGLAB mark where recordings were joined or cut.
 _JOINS = "edge", "bad", "boundary"
-# What a decomposition holds at least: the values as read, and as centred.
+# The values as read and a working copy; a fit holds one more.
 _COPIES = 2
 
 
@@ -47,7 +47,9 @@ class TimeLayout(Layout):
         items = self._items(data)
         count = sum(len(i.times) * (len(i) if isinstance(i, mne.BaseEpochs) else 1) for i in items)
         job = f"Reading {count:,} time points of {self.n_rows:,} channels or sources"
-        require_memory(8 * _COPIES * count * self.n_rows, job, "Crop or resample the data.")
+        require_memory(
+            8 * (_COPIES + reset) * count * self.n_rows, job, "Crop or resample the data."
+        )
         for item in items:
             trials = self._trials(item)
             if np.iscomplexobj(trials):

@@ -1,7 +1,7 @@
 """From Epochs to a labelled array of wavelet measures."""
 
 from collections.abc import Callable
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any, NamedTuple
 
 import mne
@@ -241,6 +241,7 @@ def _of_channel(
     return out
 
 
+@lru_cache
 def _subsets(n: int, size: int) -> Array:
     """Return rows that each average ``size`` of n trials, and together cover them all."""
     members = np.resize(np.random.default_rng(0).permutation(n), (-(-n // size), size))

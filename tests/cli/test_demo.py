@@ -11,6 +11,7 @@ from tests.checks import support
 
 def test_the_demo_finds_both_sources_and_overwrites_nothing(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("MNE_USE_NUMBA", "true")
     (tmp_path / "mne-sparse-demo").mkdir()
     main(["demo"])
     out = tmp_path / "mne-sparse-demo-2"

@@ -29,9 +29,13 @@ def lagged_products(series: Array, lag: int, age: Indices) -> Array:
 
 def history_products(series: Array, order: int, age: Indices) -> Array:
     """Return each column's mean products between its lags from 0, as (columns, lags, lags)."""
-    products = []
+    products, past = [], np.zeros((order + 1, len(series)))
+    too_young = np.nonzero(age < np.arange(order + 1)[:, None])
     for column in series.T:
-        past = np.array([delayed(column, lag, age) for lag in range(order + 1)])
+        past[0] = column
+        for lag in range(1, order + 1):
+            past[lag, lag:] = past[0, :-lag]
+        past[too_young] = 0
         products.append(past @ past.T / len(column))
     return np.array(products)
 
