@@ -11,6 +11,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from time import perf_counter
 
+import joblib
 import matplotlib.pyplot as plt
 import mne
 import nibabel as nib
@@ -356,14 +357,10 @@ def cores():
     rows = []
     for name, call in calls.items():
         one, two = (_quickest(partial(call, n_jobs=count)) for count in (1, 2))
-        rows.append(
-            {
-                "Call": f"`{name}`",
-                "One job": seconds(one),
-                "Two": seconds(two),
-                "Gain": times(one / two),
-            }
-        )
+        with joblib.parallel_config("loky"):
+            apart = _quickest(partial(call, n_jobs=2))
+        gains = {"Gain of two": times(one / two), "Of two processes": times(one / apart)}
+        rows.append({"Call": f"`{name}`", "One job": seconds(one)} | gains)
     write_table("survey_cores", rows)
 
 
