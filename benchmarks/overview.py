@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from .measure import RESULTS, write_table
+from .measure import RESULTS, times, write_table
 
 _COLUMNS = "Job", "Ours", "Peer", "Its time", "Ratio", "Accuracy", "Of ours", "Of the peer"
 
@@ -61,9 +61,10 @@ def _arrays():
     ):
         for kind in kinds:
             row = _row(f"{name.lower()}_speed", f"{kind}, 6")
-            peer = "TensorLy", row.TensorLy.partition(" (")[0]
-            accuracy = "Error, at our default `tol` ↓", row["Our error"], row["Its error"]
-            yield f"`{name}`, {kind}", row["Ours to that error"], *peer, row.Ratio, *accuracy
+            pair = row["Ours to the default `tol`"], row.TensorLy.partition(" (")[0]
+            ours, theirs = (float(time.removesuffix(" s")) for time in pair)
+            accuracy = "Relative error ↓", row["Our error"], row["Its error"]
+            yield f"`{name}`, {kind}", pair[0], "TensorLy", pair[1], times(theirs / ours), *accuracy
     row = _row("wavelet_speed")
     accuracy = "Difference from MNE ↓", row["Largest difference"], "0"
     yield "`wavelet_measure`", row.Ours, "MNE", row.MNE, row.Ratio, *accuracy
