@@ -34,7 +34,6 @@ class TimeLayout(Layout):
 
     kinds: tuple[type, ...]
     sfreq: float
-    n_rows: int
 
     def __init__(self, first: Any, as_trials: bool) -> None:
         super().__init__()
@@ -46,10 +45,9 @@ class TimeLayout(Layout):
         parts, breaks, bad, start = [], [], [], 0
         items = self._items(data)
         count = sum(len(i.times) * (len(i) if isinstance(i, mne.BaseEpochs) else 1) for i in items)
-        job = f"Reading {count:,} time points of {self.n_rows:,} channels or sources"
-        require_memory(
-            8 * (_COPIES + reset) * count * self.n_rows, job, "Crop or resample the data."
-        )
+        width = self._n_series()
+        job = f"Reading {count:,} time points of {width:,} channels or sources"
+        require_memory(8 * (_COPIES + reset) * count * width, job, "Crop or resample the data.")
         for item in items:
             trials = self._trials(item)
             if np.iscomplexobj(trials):
@@ -110,6 +108,9 @@ class TimeLayout(Layout):
             for item, shape, part in zip(items, shapes, parts, strict=True)
         ]
 
+    def _n_series(self) -> int:
+        raise NotImplementedError
+
     def _trials(self, item: Any) -> Matrix:
         """Return the values as (trials, features, times)."""
         raise NotImplementedError
@@ -131,7 +132,6 @@ class SensorLayout(TimeLayout):
         super().__init__(first, as_trials)
         bads = {name for item in self._items(data) for name in item.info["bads"]}
         self.info, self.sfreq = data_channels(first.info, bads), first.info["sfreq"]
-        self.n_rows = self.info["nchan"]
         self.types = np.repeat(self.info.get_channel_types(), len(first.times) if as_trials else 1)
         #: The channels that a model uses, which must be good in later data.
         self.needed: list[str] = []
@@ -139,6 +139,9 @@ class SensorLayout(TimeLayout):
     def label(self, feature: int) -> str:
         """Return the channel's name."""
         return self.info.ch_names[feature // (1 if self.times is None else len(self.times))]
+
+    def _n_series(self) -> int:
+        return self.info["nchan"]
 
     def _trials(self, item: Any) -> Matrix:
         lost = set(self.info.ch_names).difference(item.ch_names)
@@ -170,8 +173,10 @@ class SourceLayout(TimeLayout):
         first = listed(data)[0]
         super().__init__(first, as_trials)
         self.sfreq, self._kind, self._shape = first.sfreq, _kind_of(first), first.data.shape[:-1]
-        self.n_rows = int(np.prod(self._shape))
         self._vertices, self._subject = [part.copy() for part in first.vertices], first.subject
+
+    def _n_series(self) -> int:
+        return int(np.prod(self._shape))
 
     def _trials(self, item: Any) -> Matrix:
         is_alike = _kind_of(item) == self._kind and len(item.vertices) == len(self._vertices)

@@ -21,6 +21,7 @@ def test_defaults_recover_places_latencies_and_amplitudes(scene, fit):
     np.testing.assert_allclose(table.amplitude_nAm, scene.truth.amplitude_nAm, rtol=0.5)
 
 
+@pytest.mark.filterwarnings("ignore:The sources hardly stand out")
 def test_off_grid_sources_are_found_and_noise_is_not(info, forward, subjects_dir):
     stage = Stage(info, simulation.make_forward(info, subjects_dir), forward)
     scores = {}

@@ -63,7 +63,7 @@ def sweep_columns(
 def _sweep(problem: Problem, W: Array, K: Array, lam: Array, slack: float, budget: float) -> float:
     """Update W and the rows of K. Return W's squared change, or inf when the budget is spent."""
     p, total = len(lam), 0.0
-    width = max(int(p * _WORK_PER_CALL / budget), 1)
+    width = max(int(p * _WORK_PER_CALL / max(budget, 1)), 1)
     for first in range(0, p, width):
         stop_if_abandoned()
         span = first, min(first + width, p)
