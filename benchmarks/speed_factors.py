@@ -82,6 +82,11 @@ def calls():
     write_table("speed_factors", rows)
 
 
+def _curve_row(data, curve, fit):
+    row = {"Data": data, "Every order, 5 folds": seconds(curve), "One fit": seconds(fit)}
+    return row | {"Fits per fold": f"{curve / fit / 5:.2f}"}
+
+
 def curves():
     rows = []
     for shape in ((300, 50_000), (1000, 1000), (300_000, 64)):
@@ -91,20 +96,14 @@ def curves():
             partial(GeneralizablePCA(10, rescale=None).fit, X[: len(X) * 4 // 5]),
             partial(PCA(10).fit, X[: len(X) * 4 // 5]),
         )
-        fit = min(fits)
-        row = {"Data": "{:,} x {:,}".format(*shape), "Every order, 5 folds": seconds(curve)}
-        rows.append(row | {"One fit": seconds(fit), "Fits per fold": f"{curve / fit / 5:.2f}"})
+        rows.append(_curve_row("{:,} x {:,}".format(*shape), curve, min(fits)))
     X, orders = simulate_factors(20_000, 64, autocorrelation=0.5).X, range(1, 11)
     for model, data in (FactorAnalysis(10), X), (NMF(10), X - X.min()), (KMeans(10), X):
         curve, fit = race(
             partial(evaluation.select_order, model, data, orders=orders),
             partial(model.fit, data[: len(X) * 4 // 5]),
         )
-        row = {
-            "Data": f"20,000 x 64, {type(model).__name__}",
-            "Every order, 5 folds": seconds(curve),
-        }
-        rows.append(row | {"One fit": seconds(fit), "Fits per fold": f"{curve / fit / 5:.2f}"})
+        rows.append(_curve_row(f"20,000 x 64, {type(model).__name__}", curve, fit))
     write_table("speed_order_curve", rows)
 
 

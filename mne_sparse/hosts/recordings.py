@@ -1,5 +1,6 @@
 """Raw, Epochs, Evoked and source estimates as rows of samples, and rows back as such objects."""
 
+from math import prod
 from typing import Any
 
 import mne
@@ -44,8 +45,7 @@ class TimeLayout(Layout):
         """Return the samples of each recording in turn."""
         parts, breaks, bad, start = [], [], [], 0
         items = self._items(data)
-        count = sum(len(i.times) * (len(i) if isinstance(i, mne.BaseEpochs) else 1) for i in items)
-        width = self._n_series()
+        count, width = sum(map(prod, _extents(items))), self._n_series()
         job = f"Reading {count:,} time points of {width:,} channels or sources"
         require_memory(8 * (_COPIES + reset) * count * width, job, "Crop or resample the data.")
         for item in items:
@@ -101,7 +101,7 @@ class TimeLayout(Layout):
     def _split(self, data: Any, X: Matrix) -> list[tuple[Any, Matrix]]:
         """Pair each recording with its rows, as (trials, columns, times)."""
         items = self._items(data)
-        shapes = [(len(i) if isinstance(i, mne.BaseEpochs) else 1, len(i.times)) for i in items]
+        shapes = _extents(items)
         parts = np.split(X, np.cumsum(np.prod(shapes, axis=1))[:-1])
         return [
             (item, part.reshape(*shape, -1).transpose(0, 2, 1))
@@ -203,6 +203,11 @@ def evoked_of(values: Matrix, info: mne.Info, tmin: float, sfreq: float) -> mne.
         blank = np.zeros((len(values), 2 * int(np.ceil(info["sfreq"] / sfreq))))
         info = mne.EvokedArray(blank, info, verbose="error").resample(sfreq, npad=0).info
     return mne.EvokedArray(values, info, tmin, verbose="error")
+
+
+def _extents(items: list[Any]) -> list[tuple[int, int]]:
+    """Return each recording's numbers of trials and of times."""
+    return [(len(i) if isinstance(i, mne.BaseEpochs) else 1, len(i.times)) for i in items]
 
 
 def data_channels(info: mne.Info, bads: set[str]) -> mne.Info:
