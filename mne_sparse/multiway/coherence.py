@@ -16,6 +16,7 @@ from ..hosts.wavelets import Wavelets, are_live
 from ..resampling.parallel import parallel_map
 from ..solvers.arrays import Array, Indices
 from ..solvers.filter_bank import Complex, phasors, powers
+from ..solvers.memory import require_memory
 from .maximum import check_test, family_p_values
 
 # Events with fewer trials than this are shuffled together.
@@ -126,6 +127,7 @@ def track_coherence(
         cells = Cells(epochs, (mne.BaseEpochs,), None)
         grid = Wavelets(cells.info, cells.times, **options | wavelets)
         source, point = grid.reference(reference)
+        _check_memory(len(cells.first), cells, grid)
         trials = cells.cells[()].trials(cells.info.ch_names)
         if (live := are_live(trials)[:, source]).sum() < _FEWEST_TRIALS:
             raise ValueError(
@@ -169,6 +171,15 @@ def track_coherence(
         for name, values in fields.items()
     )
     return CoherenceTrack(coherence, phase, tested, p, reference, level)
+
+
+def _check_memory(n_trials: int, cells: Cells, grid: Wavelets) -> None:
+    """Count the trials and their spectra, one frequency's coefficients, and the result."""
+    n_channels, n_points = cells.info["nchan"], len(grid.axes["time"])
+    per_channel = n_trials * (24 * len(cells.times) + 64 * n_points)
+    per_channel += 64 * len(grid.freqs) * n_points
+    job = f"Tracking {n_trials:,} trials of {n_channels:,} channels"
+    require_memory(n_channels * per_channel, job, "Raise decim, or crop or resample the epochs.")
 
 
 def _strata(codes: Indices) -> list[Indices]:

@@ -9,6 +9,7 @@ import xarray as xr
 from ..hosts.messages import warn
 from ..solvers.arrays import Array, Indices
 from ..solvers.checks import as_number, is_auto
+from ..solvers.memory import require_memory
 from ..solvers.tensor.acceleration import Descent
 from ..solvers.tensor.fit import Fit
 from ..solvers.tensor.shifted import Shifted, delayed
@@ -20,6 +21,7 @@ _DEFAULT_REACH = 0.25
 # Weights of both signs always fit a little more, by taking half a period for a change of sign.
 _SIGNS_PAY = 1.1
 _AT_LIMIT = 0.1
+_BYTES_PER_ENTRY = 16
 
 
 class ShiftedParafac(ComponentModel):
@@ -111,7 +113,11 @@ class ShiftedParafac(ComponentModel):
             )
         check_switch("same_sign", self.same_sign)
         self._reach = int(reach + 1e-6)
-        return array
+        job = f"Shifting an array of shape {array.shape}"
+        require_memory(_BYTES_PER_ENTRY * array.size, job, "Crop or resample the data.")
+        # In the solver's order of memory, one copy serves all starts.
+        by_trial = np.ascontiguousarray(array.values.transpose(0, 2, 1), float)
+        return array.copy(deep=False, data=by_trial.transpose(0, 2, 1))
 
     def _problem(self, tensor: Unfolded, order: int, number: int = 0) -> Shifted:
         same_sign = number % 2 == 0 if is_auto(self.same_sign) else bool(self.same_sign)

@@ -159,6 +159,7 @@ def test_evaluations_ignore_units_jobs_and_the_order_of_features(seed, results):
 
 def test_a_job_beyond_the_memory_is_refused_with_its_size(results, monkeypatch):
     inputs, long = results.inputs, np.random.default_rng(0).standard_normal((2, 100))
+    epochs = inputs.trials.epochs
     monkeypatch.setattr(memory, "_TRIVIAL", 0)
     monkeypatch.setattr(psutil, "virtual_memory", lambda: SimpleNamespace(total=1000))
     monkeypatch.setattr(psutil, "swap_memory", lambda: SimpleNamespace(total=0))
@@ -169,6 +170,8 @@ def test_a_job_beyond_the_memory_is_refused_with_its_size(results, monkeypatch):
         lambda: decomposition.MultiSubjectDictionary(2).fit([inputs.X]),
         lambda: decomposition.InfomaxICA().fit(inputs.X),
         lambda: multiway.wavelet_measure(inputs.subjects),
+        lambda: multiway.ShiftedParafac().fit(epochs),
+        lambda: multiway.track_coherence(epochs, epochs.ch_names[0]),
         lambda: decomposition.GeneralizablePCA().fit(
             mne.EvokedArray(long, mne.create_info(2, 1, "eeg"))
         ),

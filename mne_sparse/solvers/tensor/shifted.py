@@ -7,7 +7,6 @@ the time course. A state is A, s, C and tau, side by side.
 """
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -36,17 +35,18 @@ class Shifted:
 
     def start(self, rng: np.random.Generator, number: int) -> Array:
         """Add one component at a time, from a trial of the residual's strongest channels."""
-        X = np.nan_to_num(self._values)
-        n_channels, n_trials, n_times = X.shape
+        X = _by_trial(self.tensor, 0.0)
+        (n_channels, n_trials, n_times), matrix = X.shape, X.reshape(len(X), -1)
         state = np.zeros((self.rank, n_channels + n_times + 2 * self.reach + 2 * n_trials))
         A, s, _, _ = self._parts(state)
         for f in range(self.rank):
-            R = X.reshape(n_channels, -1) - A.T @ self._courses(state).reshape(self.rank, -1)
-            a = rng.standard_normal((n_channels,))
+            # The residual, matrix - A'Z, would be as large as the data.
+            a, Z = rng.standard_normal((n_channels,)), self._courses(state).reshape(self.rank, -1)
             for _ in range(1 if number % 4 > 1 else 4):
-                a = R @ (a @ R)
+                course = a @ matrix - A @ a @ Z
+                a = matrix @ course - Z @ course @ A
                 a /= np.linalg.norm(a) or 1.0
-            trials = (a @ R).reshape(n_trials, n_times)
+            trials = (a @ matrix - A @ a @ Z).reshape(n_trials, n_times)
             powers = np.sum(trials**2, axis=1) ** 2 + np.finfo(float).tiny
             template = trials[rng.choice(n_trials, p=powers / powers.sum())]
             A[f], s[f] = a, np.pad(template, self.reach)
@@ -56,12 +56,12 @@ class Shifted:
 
     def descend(self, state: Array, tol: float, max_iter: int) -> Descent:
         """Lower the loss from a state."""
-        state, X, loss = state.copy(), self._values, np.inf
+        state, X, loss = state.copy(), _by_trial(self.tensor), np.inf
         gaps = None if self.tensor.is_missing is None else np.isnan(X)
         for n_iter in range(1, max_iter + 1):
             stop_if_abandoned()
             if gaps is not None:
-                X = np.where(gaps, self._model(state), X)
+                np.copyto(X, self._model(state), where=gaps)
             last, loss = loss, self._step(state, X, is_early=False) / self.tensor.energy
             if last - loss <= tol * loss + _ROUNDING:
                 return Descent(state, loss, n_iter, True)
@@ -89,17 +89,17 @@ class Shifted:
         order = np.argsort(-w, kind="stable")
         return Fit([A[order], s[order], C[order]], w[order], shifts[order])
 
-    @cached_property
-    def _values(self) -> Array:
-        return _by_trial(self.tensor)
+    @property
+    def _shape(self) -> list[int]:
+        return [self.tensor.shape[n] for n in _axes(self.tensor)]
 
     def _parts(self, state: Array) -> list[Array]:
-        n_channels, n_trials, _ = self._values.shape
+        n_channels, n_trials, _ = self._shape
         return np.split(state, [n_channels, -2 * n_trials, -n_trials], axis=1)
 
     def _courses(self, state: Array) -> Array:
         _, s, C, tau = self._parts(state)
-        return C[:, :, None] * delayed(s, tau.astype(np.intp), self._values.shape[2])
+        return C[:, :, None] * delayed(s, tau.astype(np.intp), self._shape[2])
 
     def _model(self, state: Array) -> Array:
         return np.tensordot(self._parts(state)[0], self._courses(state), (0, 0))
@@ -152,9 +152,13 @@ def _centre(shifts: Array | Indices, weights: Array) -> int:
     return int(np.quantile(shifts, 0.5, weights=weights**2 + 1e-300, method="inverted_cdf"))
 
 
-def _by_trial(tensor: Unfolded) -> Array:
-    """Return the values as (channels, trials, times), with NaN where they are missing."""
+def _axes(tensor: Unfolded) -> Indices:
+    """Return where the channels, the trials and the times lie in memory."""
+    return np.argsort(tensor.order)[[0, 2, 1]]
+
+
+def _by_trial(tensor: Unfolded, missing: float = np.nan) -> Array:
+    """Return the values as (channels, trials, times); a copy if any is missing."""
     values: Array = tensor.matrix
-    values = values if tensor.is_missing is None else np.where(tensor.is_missing, np.nan, values)
-    values = values.reshape(tensor.shape).transpose(np.argsort(tensor.order)[[0, 2, 1]])
-    return np.ascontiguousarray(values, float)
+    values = values if tensor.is_missing is None else np.where(tensor.is_missing, missing, values)
+    return np.ascontiguousarray(values.reshape(tensor.shape).transpose(_axes(tensor)), float)
