@@ -6,17 +6,15 @@ from typing import Any
 
 import mne
 import pandas as pd
-from nilearn.image import smooth_img
 
 from .. import decomposition, multiway
-from ..hosts.images import whole_image
 from .arguments import FACTOR_MODELS, MULTIWAY_MODELS
 from .inputs import (
-    check_mask_options,
     count_volumes,
     given,
     is_image,
     is_table,
+    mask_of,
     read_recording,
     subject_names,
 )
@@ -54,14 +52,9 @@ def _factors(arguments: Namespace, named: dict[str, Any], out: Path) -> Any:
         raise ValueError(f"--measure needs a multiway --method: {', '.join(MULTIWAY_MODELS)}.")
     runs = [one for own in named.values() for one in (own if isinstance(own, list) else [own])]
     kind = getattr(decomposition, FACTOR_MODELS[arguments.method])
-    check_mask_options(arguments)
-    if arguments.smoothing:
-        if not all(map(is_image, arguments.data)):
-            raise ValueError("--smoothing is for images.")
-        # A masker would leave each run its mean.
-        whole = (whole_image(path, slice(None), str(path)) for path in runs)
-        runs = [smooth_img(image, arguments.smoothing) for image in whole]
-    model = kind(mask=arguments.mask, **given(arguments, "n_components"))
+    if arguments.smoothing and not all(map(is_image, arguments.data)):
+        raise ValueError("--smoothing is for images.")
+    model = kind(mask=mask_of(arguments), **given(arguments, "n_components"))
     model.fit(runs[0] if len(runs) == 1 else runs)
     maps = model.maps_
     if isinstance(maps, mne.Evoked):

@@ -65,19 +65,14 @@ def confounds_of(arguments: Namespace, lengths: list[int]) -> list[Any] | None:
     return [read_confounds(path, patterns, length, of) for path, length, of in triples]
 
 
-def check_mask_options(arguments: Namespace) -> None:
-    """Refuse a negative smoothing, and a mask that is no image."""
-    if not (arguments.smoothing or 0) >= 0:
-        raise ValueError(f"--smoothing is a width in mm, from 0, got {arguments.smoothing:g}.")
-    if arguments.mask is not None:
-        count_volumes(arguments.mask)
-
-
 def mask_of(arguments: Namespace, **steps: Any) -> Any:
     """Return the mask, in a masker if there is more to do than to pick voxels."""
     from nilearn.maskers import NiftiMasker
 
-    check_mask_options(arguments)
+    if not (arguments.smoothing or 0) >= 0:
+        raise ValueError(f"--smoothing is a width in mm, from 0, got {arguments.smoothing:g}.")
+    if arguments.mask is not None:
+        count_volumes(arguments.mask)
     if not (steps or arguments.smoothing):
         return arguments.mask
     options = {"smoothing_fwhm": arguments.smoothing, "standardize": None, "reports": False}

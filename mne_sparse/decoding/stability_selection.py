@@ -12,6 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from ..hosts.cleaning import (
     Standardised,
+    check_no_offsets,
     check_target_survives,
     clean_runs,
     of_samples,
@@ -19,7 +20,6 @@ from ..hosts.cleaning import (
 )
 from ..hosts.estimator import MaskedEstimator
 from ..hosts.features import feature_space
-from ..hosts.images import Images, holds_images
 from ..hosts.messages import log_level, warn
 from ..hosts.subjects import Session
 from ..resampling.groups import group_numbers, is_constant_in
@@ -229,24 +229,24 @@ class StabilitySelection(MaskedEstimator):
                 table.insert(0, "class", self.classes_[k])
         return pd.concat(tables, ignore_index=True)
 
-    def predict(self, X: Any, *, runs: ArrayLike | None = None) -> NDArray[Any]:
+    def predict(self, X: Any, *, groups: ArrayLike | None = None) -> NDArray[Any]:
         """Return the class or the value of each sample.
 
         Parameters
         ----------
         X : images | array-like
             The samples, as in :meth:`fit`.
-        runs : array-like, shape (n_samples,) | None
+        groups : array-like, shape (n_samples,) | None
             The run of each sample, if X holds whole runs. They are then centred, and detrended or
-            filtered, as the training runs were. With None, so are 4D images that are as long as
-            training runs, and other samples are each treated on their own.
+            filtered, as the training runs were. With None, each sample is treated on its own, and
+            samples with offsets that the training runs have lost are refused.
 
         Returns
         -------
         y : ndarray, shape (n_samples,)
             The predictions.
         """
-        decisions = self._decide(X, runs)
+        decisions = self._decide(X, groups)
         if self.task_ == "regression":
             return decisions
         return self.classes_[
@@ -254,13 +254,13 @@ class StabilitySelection(MaskedEstimator):
         ]
 
     @available_if(lambda self: self._task() != "regression")
-    def decision_function(self, X: Any, *, runs: ArrayLike | None = None) -> Array:
+    def decision_function(self, X: Any, *, groups: ArrayLike | None = None) -> Array:
         """Return each sample's decision for each class; with two, for ``classes_[1]``."""
-        return self._decide(X, runs)
+        return self._decide(X, groups)
 
-    def score(self, X: Any, y: ArrayLike, *, runs: ArrayLike | None = None) -> float:
+    def score(self, X: Any, y: ArrayLike, *, groups: ArrayLike | None = None) -> float:
         """Return the accuracy in classification, and R² in regression."""
-        predicted = self.predict(X, runs=runs)
+        predicted = self.predict(X, groups=groups)
         return float((r2_score if self.task_ == "regression" else accuracy_score)(y, predicted))
 
     def __sklearn_is_fitted__(self) -> bool:
@@ -320,7 +320,7 @@ class StabilitySelection(MaskedEstimator):
         self.scores_, self.weighted_scores_, self.coef_ = maps[:, 0] if len(rows) == 1 else maps
         self.intercept_ = intercepts[0] if len(rows) == 1 else intercepts
         self.mean_, self.scale_, self.gap_ = data.mean, data.scale, tally.gap
-        self._run_lengths = data.run_lengths
+        self._in_runs, self._usable = data.in_runs, data.usable
         self.task_ = "regression" if target.classes is None else "classification"
         if target.classes is not None:
             self.classes_ = target.classes
@@ -352,31 +352,22 @@ class StabilitySelection(MaskedEstimator):
             null = self._test.null_scores(level, count, self.n_jobs)
         return p_values(self.weighted_scores_, null)
 
-    def _decide(self, X: Any, runs: ArrayLike | None) -> Array:
+    def _decide(self, X: Any, groups: ArrayLike | None) -> Array:
         check_is_fitted(self)
-        used = np.flatnonzero(np.atleast_2d(self.coef_).any(axis=0))
-        data = (self._space.read(self, X)[:, used] - self.mean_[used]) / self.scale_[used]
+        raw = self._space.read(self, X)
+
+        def standardised(features: Indices) -> Array:
+            return (raw.take(features, axis=1) - self.mean_[features]) / self.scale_[features]
+
+        if self._in_runs and groups is None:
+            check_no_offsets(standardised(self._usable))
+        data = standardised(used := np.flatnonzero(np.atleast_2d(self.coef_).any(axis=0)))
         if (missing := ~np.isfinite(data)).any():
             warn(
                 f"{missing.any(axis=1).sum()} samples are NaN in {missing.any(axis=0).sum()} "
                 "features that the model uses. The training mean stands in for them."
             )
             data[missing] = 0.0
-        if self._run_lengths and runs is None and holds_images(X):
-            lengths = Images(X).lengths
-            if set(lengths) <= set(self._run_lengths):
-                runs = np.repeat(np.arange(len(lengths)), lengths)
-                warn(
-                    "These images are as long as training runs, so each is cleaned as a whole run. "
-                    "Confirm that with runs=. Chosen volumes, such as those of one class, would "
-                    "lose their signal: pass them as a list of 3D images."
-                )
-        if self._run_lengths and runs is not None:
-            clean_runs(data, self._space.cleaning, group_numbers(runs, len(data)))
-        elif self._run_lengths:
-            warn(
-                "The training runs were cleaned, but these samples are not, so offsets and drifts "
-                "can ruin the prediction. For whole runs, pass runs=. Otherwise clean each run "
-                "first with nilearn.image.clean_img, and fit without the masker's temporal steps."
-            )
+        if self._in_runs and groups is not None:
+            clean_runs(data, self._space.cleaning, group_numbers(groups, len(data)))
         return data @ self.coef_[..., used].T + self.intercept_

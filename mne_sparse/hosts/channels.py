@@ -7,6 +7,7 @@ import mne
 import numpy as np
 from numpy.typing import NDArray
 
+from ..solvers.arrays import Array
 from .messages import name_list, warn
 
 # A channel this much quieter than its peers would dominate after whitening.
@@ -187,3 +188,10 @@ def _leave_out(channels: Channels, faulty: NDArray[np.bool_], reason: str) -> Ch
     names = np.array(channels.names)
     warn(f"Leaving out {name_list(names[faulty].tolist())}: {reason}. Mark such channels as bad.")
     return Channels(names[~faulty].tolist(), channels.types[~faulty], channels.coils[~faulty])
+
+
+def scales_by_type(powers: Array, types: NDArray[np.str_]) -> Array:
+    """Return for each channel the root of its type's mean power, or 1 if that is zero."""
+    kinds = np.unique(types, return_inverse=True)[1]
+    scales = np.sqrt(np.bincount(kinds, powers) / np.bincount(kinds))[kinds]
+    return np.where(scales > 0, scales, 1.0)

@@ -16,6 +16,9 @@ _FILTERS = ("detrend", "low_pass", "high_pass")
 _CHUNK_VALUES = 2**19
 # What cleaning leaves of a feature is rounding if it is under this share of its variation.
 _ROUNDING = 1e-6
+# Past this mean square, offsets outweigh all else in standardised samples. A few voxels that hardly
+# varied in training must not decide that.
+_MOST_POWER, _OUTLIER = 2.0, 5.0
 
 
 class Stretch(NamedTuple):
@@ -85,7 +88,7 @@ class Cleaning:
 class Standardised:
     """The usable features, each a row of X with unit variance, and every feature's statistics.
 
-    ``run_lengths`` is empty unless runs lost offsets or drifts, which new samples would still have.
+    ``in_runs`` tells whether runs lost offsets or drifts, which new samples would still have.
     If X is a choice of samples, ``offsets`` and ``sizes`` are its statistics within the whole.
     """
 
@@ -93,7 +96,7 @@ class Standardised:
     usable: NDArray[np.intp]
     mean: Matrix
     scale: Matrix
-    run_lengths: tuple[int, ...]
+    in_runs: bool
     offsets: Matrix | float = 0.0
     sizes: Matrix | float = 1.0
 
@@ -112,7 +115,6 @@ def standardise(
     # If the target differs only between the stretches, their means are the signal.
     keep_means = not any(np.ptp(y[stretch.samples]) for stretch in stretches)
     in_runs = not keep_means and (len(stretches) > 1 or bool(cleaning.options))
-    lengths = tuple(int(stretch.samples.sum()) for stretch in stretches if in_runs)
     X, n_kept = np.empty((len(usable), len(data)), np.float32), 0
     mean, scale = np.zeros(len(finite)), np.zeros(len(finite))
     for features in np.array_split(usable, 1 + X.size // _CHUNK_VALUES):
@@ -134,7 +136,7 @@ def standardise(
             "Nothing is left of the data after cleaning. Use fewer confounds, or longer runs."
         )
     return Standardised(
-        X[:n_kept], np.flatnonzero(scale), mean, np.where(scale, scale, 1.0), lengths
+        X[:n_kept], np.flatnonzero(scale), mean, np.where(scale, scale, 1.0), in_runs
     )
 
 
@@ -170,6 +172,21 @@ def check_target_survives(cleaning: Cleaning, groups: Matrix, y: Matrix) -> None
 def clean_runs(data: Matrix, cleaning: Cleaning, runs: Matrix) -> None:
     """Clean new, standardised runs in place."""
     _clean(data, cleaning, [Stretch(runs == k, None) for k in np.unique(runs)], keep_means=False)
+
+
+def check_no_offsets(standardised: Matrix) -> None:
+    """Raise if samples of unknown runs lie far from the cleaned training runs.
+
+    They cannot be cleaned: as a run, the chosen volumes of one class would lose their signal.
+    """
+    if (power := np.nanmean(np.minimum(standardised**2, _OUTLIER**2))) > _MOST_POWER:
+        raise ValueError(
+            f"These samples lie {np.sqrt(power):.1f} or more times as far from the training mean "
+            "as the cleaned training runs, so they have offsets or drifts of their own. Pass whole "
+            "runs, with the run of each sample as groups=. For chosen samples or cross-validation, "
+            "clean each run first, as with nilearn.image.clean_img, and fit on them as one, with "
+            "no temporal steps."
+        )
 
 
 def report_unusable(n_features: int, n_missing: int, n_usable: int) -> None:

@@ -12,7 +12,7 @@ from sklearn.utils.validation import check_array
 
 from ..solvers.arrays import Array
 from .cells import Cells, holds
-from .channels import positions
+from .channels import positions, scales_by_type
 from .messages import log_level
 from .recordings import evoked_of
 
@@ -137,9 +137,7 @@ def type_scales(array: xr.DataArray) -> xr.DataArray | None:
         return None
     rows = np.moveaxis(array.values, array.get_axis_num(types.dims[0]), 0)
     squares = np.array([np.nansum(np.square(row, dtype=float)) for row in rows])
-    kinds = np.unique(types.values, return_inverse=True)[1]
-    scales = np.sqrt(np.bincount(kinds, squares) / np.bincount(kinds) / rows[0].size)[kinds]
-    return xr.DataArray(np.where(scales > 0, scales, 1.0), dims=types.dims)
+    return xr.DataArray(scales_by_type(squares / rows[0].size, types.values), dims=types.dims)
 
 
 def sensors_of(array: xr.DataArray) -> mne.Info | None:

@@ -10,7 +10,8 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 
 from ..solvers.arrays import Indices, Matrix
-from .cleaning import check_target_survives, report_unusable, standardise
+from .channels import scales_by_type
+from .cleaning import check_no_offsets, check_target_survives, report_unusable, standardise
 from .epochs import loaded
 from .images import holds_images
 from .layouts import ImageLayout, Layout, is_collection, listed
@@ -46,13 +47,13 @@ class Reader:
     y : array-like | None
         A target. If it has an entry for each trial of M/EEG, those are the samples.
     centre_runs : bool
-        Whether runs of images or arrays lose their means, unless a masker says how to clean them.
+        Whether runs of images or arrays lose their means, unless a masker has temporal steps.
     """
 
     def __init__(self, data: Any, mask: Any, y: Any = None, centre_runs: bool = True) -> None:
         as_trials = y is not None and np.asarray(y).shape[:1] == (_count_trials(data),)
         self.layout = layout_of(data, mask, as_trials)
-        self._may_centre = centre_runs and not hasattr(mask, "inverse_transform")
+        self._may_centre = centre_runs
         self._in_runs = self._centres = False
         self._statistics: tuple[Any, Any] = 0.0, 1.0
 
@@ -76,7 +77,9 @@ class Reader:
             # The offsets of runs would otherwise be the first components.
             self._centres = self._may_centre and are_runs(self.layout, samples, rows, y)
             if self._centres:
+                mean = X.mean(axis=0, dtype=float)
                 X = X - run_means(X, runs_of(samples, rows.lengths))
+                self._statistics = mean, np.where((spread := X.std(axis=0)) > 0, spread, np.inf)
         self.scale = _type_scales(X, self.layout.types, self.usable)
         if isinstance(self.layout, SensorLayout):
             self.layout.needed = [self.layout.name(feature) for feature in self.usable]
@@ -100,18 +103,16 @@ class Reader:
         if not np.isfinite(X.sum()):
             self._refuse_missing(X, samples.rows, self.usable)
         is_part = groups is None and (min(rows.lengths) == 1 or is_selection)
-        if is_part and (self._in_runs or self._centres):
-            raise ValueError(
-                "The training runs were each centred or cleaned, which needs whole runs here too. "
-                "Pass those, with groups. For chosen samples, clean each run first, as with "
-                "nilearn.image.clean_img, and fit on them as one, with no temporal steps."
-            )
-        if self._centres and not with_offsets:
+        mean, scale = self._statistics
+        if is_part and (self._in_runs or self._centres) and not with_offsets:
+            check_no_offsets((X - mean) / scale)
+            X = (X - mean) / (scale if self.layout.cleaning.standardize else 1)
+        elif self._centres and not with_offsets:
             X = X - run_means(X, runs_of(samples, rows.lengths))
         elif self._in_runs:
             X = self._clean_runs(replace(samples, X=X), rows.lengths)
         elif self.layout.cleaning.standardize:
-            X = (X - self._statistics[0]) / self._statistics[1]
+            X = (X - mean) / scale
         return replace(samples, X=self._scaled(X))
 
     def whole(self, data: Any, samples: Samples, groups: Any, owner: BaseEstimator) -> Matrix:
@@ -179,7 +180,7 @@ class Reader:
         found = standardise(samples.X, cleaning, None, runs, values)
         if y is not None:
             check_target_survives(cleaning, runs, y)
-        self.usable, self._in_runs = found.usable, bool(found.run_lengths or cleaning.high_variance)
+        self.usable, self._in_runs = found.usable, found.in_runs or cleaning.high_variance
         self._statistics = found.mean[found.usable], found.scale[found.usable]
         if cleaning.standardize:
             return found.X.T
@@ -207,5 +208,4 @@ def _type_scales(X: Matrix, types: Any, usable: Indices) -> Any:
     """Return the deviation of each feature's channel type, or 1 if there is only one type."""
     if types is None or len(set(types[usable])) == 1:
         return 1.0
-    kinds = np.unique(types[usable], return_inverse=True)[1]
-    return np.sqrt(np.bincount(kinds, X.var(axis=0)) / np.bincount(kinds))[kinds]
+    return scales_by_type(X.var(axis=0), types[usable])

@@ -106,7 +106,7 @@ def test_recover_cleans_whole_runs_and_then_chooses_classes(runs, inputs):
         nib.load("out/scores.nii.gz").dataobj, model.scores_img_.dataobj, atol=0.02
     )
     raised = [nib.Nifti1Image(one.get_fdata() + 50 * k, one.affine) for k, one in enumerate(imgs)]
-    decisions = load("out/recovery.h5").decision_function(raised, runs=numbers)
+    decisions = load("out/recovery.h5").decision_function(raised, groups=numbers)
     np.testing.assert_allclose(decisions[kept], model.decision_function(cleaned), atol=0.02)
     assert np.linalg.norm(table("out/clusters.tsv").loc[0, ["x", "y", "z"]] - np.array(PLACE)) < 10
 

@@ -64,7 +64,6 @@ def test_without_a_mask_the_background_is_left_out(patches):
     assert model.n_features_in_ <= 480
 
 
-@pytest.mark.filterwarnings("ignore:The training runs were cleaned")
 @pytest.mark.parametrize("options", [{"standardize": "zscore_sample"}, {"detrend": True}], ids=str)
 def test_one_volume_or_one_class_is_predicted_as_in_any_batch(patches, options):
     masker, labels = maskers.NiftiMasker(patches.mask_img, **options), patches.y > 0
@@ -172,12 +171,22 @@ def test_new_runs_are_cleaned_like_the_training_runs(patches):
     train, test = imgs.slicer[..., :72], imgs.slicer[..., 72:]
     masker = maskers.NiftiMasker(patches.mask_img, detrend=True)
     model = fit(train, patches.y[:72], masker, groups=RUNS[:72])
-    assert np.corrcoef(model.predict(test, runs=RUNS[72:]), patches.y[72:])[0, 1] > 0.6
-    by_run = [imgs.slicer[..., start : start + 24] for start in range(0, 96, 24)]
-    with pytest.warns(RuntimeWarning, match="as long as training runs"):
-        np.testing.assert_array_equal(model.predict(by_run), model.predict(imgs, runs=RUNS))
-    with pytest.warns(RuntimeWarning, match="pass runs="):
-        model.predict(test.slicer[..., :10])
+    assert np.corrcoef(model.predict(test, groups=RUNS[72:]), patches.y[72:])[0, 1] > 0.6
+    # Chosen volumes can be just as many as those of a run.
+    for unnamed in (test, test.slicer[..., :10], masking.apply_mask(test, patches.mask_img)):
+        with pytest.raises(ValueError, match=r"whole runs.*groups="):
+            model.predict(unnamed)
+
+
+def test_one_class_as_long_as_a_run_keeps_its_signal(patches):
+    masker, labels = maskers.NiftiMasker(patches.mask_img, detrend=True), patches.y > 0
+    model = fit(patches.imgs, labels, masker, groups=RUNS)
+    chosen = image.index_img(patches.imgs, np.flatnonzero(labels)[:24])
+    assert model.predict(chosen).mean() > 0.85
+
+
+def test_filters_refuse_runs_that_are_too_short(patches):
+    imgs, masker = patches.imgs, maskers.NiftiMasker(patches.mask_img)
     with pytest.raises(ValueError, match="Filters need whole runs"):
         fit(imgs, patches.y, masker.set_params(high_pass=0.01, t_r=2), groups=np.arange(96) // 8)
 

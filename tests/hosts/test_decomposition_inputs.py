@@ -6,7 +6,7 @@ import pytest
 from nilearn import image
 from nilearn.datasets import load_fsaverage
 from nilearn.maskers import NiftiMasker
-from nilearn.masking import apply_mask
+from nilearn.masking import apply_mask, unmask
 from nilearn.surface import SurfaceImage
 from sklearn.decomposition import NMF
 
@@ -145,9 +145,17 @@ def test_runs_lose_their_offsets_unless_the_model_needs_them(blocks):
         model.get_sources(blocks.imgs[1]), model.time_courses_[64:128], atol=1e-4
     )
     with pytest.raises(ValueError, match="whole runs"):
-        model.transform(image.index_img(blocks.imgs[0], 0))
+        model.transform(unmask(runs[0][0] + 20, blocks.mask_img))
     parts = Decomposition(NMF(1, init="random"), mask=blocks.mask_img).fit(blocks.imgs)
     assert parts.back_project(blocks.imgs, 0)[0].get_fdata().mean() == pytest.approx(100, abs=1)
+
+
+def test_a_masker_that_only_smooths_leaves_no_offsets_in_the_runs(blocks):
+    masker = NiftiMasker(blocks.mask_img, smoothing_fwhm=2, standardize=None)
+    runs = [masker.fit_transform(img) for img in blocks.imgs]
+    plain = GeneralizablePCA(3).fit([run - run.mean(axis=0) for run in runs])
+    model = GeneralizablePCA(3, mask=masker).fit(blocks.imgs)
+    np.testing.assert_allclose(model.components_, plain.components_, atol=1e-4)
 
 
 def test_runs_of_arrays_lose_their_offsets_and_get_them_back(made):
@@ -171,7 +179,19 @@ def test_a_maskers_steps_apply_to_each_run(blocks):
     )
     assert np.mean(classifier.predict(whole, groups=blocks.runs) == blocks.y) > 0.7
     with pytest.raises(ValueError, match="whole runs"):
-        classifier.predict(image.index_img(whole, blocks.y == "task"))
+        classifier.predict(image.math_img("img + 20", img=whole))
+
+
+def test_samples_without_offsets_need_no_runs(blocks):
+    runs = [apply_mask(img, blocks.mask_img) for img in blocks.imgs]
+    imgs = [unmask(run - run.mean(axis=0) + 100, blocks.mask_img) for run in runs]
+    classifier = evaluation.CanonicalVariates(20, mask=blocks.mask_img).fit(imgs, blocks.y)
+    whole, chosen = image.concat_imgs(imgs), blocks.y == "task"
+    np.testing.assert_allclose(
+        classifier.transform(image.index_img(whole, chosen)),
+        classifier.transform(whole, groups=blocks.runs)[chosen],
+        atol=1e-3,
+    )
 
 
 def test_one_volume_is_standardised_as_the_training_ones(blocks):
