@@ -19,7 +19,8 @@ from .stopping import stop_if_abandoned
 
 # Over-relaxation spreads a flow across a patch in fewer sweeps.
 _RELAXATION = 1.3
-_SWEEPS_PER_BOUND, _MAX_BOUNDS = 25, 400
+# As the graph drains, sweeps get cheaper beside the bounds, so more come between those.
+_FIRST_SWEEPS, _MORE_SWEEPS, _MAX_BOUNDS = 20, 2, 100
 
 
 @dataclass(frozen=True)
@@ -45,21 +46,21 @@ class GraphNorm:
         edges = np.where(inside[kept], np.searchsorted(nodes, self.edges[kept]), 0)
         return GraphNorm(edges, self.factors[kept] * inside[kept], self.rho), kept
 
-    def dual_norm(self, A: Array, tol: float) -> float:
-        """Return a bound on the dual norm, at most ``tol`` above it unless patience runs out."""
+    def dual_bounds(self, A: Array, tol: float) -> tuple[float, float]:
+        """Return two bounds on the dual norm, ``tol`` apart unless patience runs out."""
         flows, lower, upper = Flows.none(self, A.shape), 0.0, np.inf
         X = A * (np.arange(len(A)) == np.linalg.norm(A, axis=1).argmax())[:, None]
-        for _ in range(_MAX_BOUNDS):
+        for count in range(_MAX_BOUNDS):
             stop_if_abandoned()
             if X.any():
                 # Any X bounds the dual norm from below, and what the flows leave does it best.
                 lower = max(lower, float(np.vdot(A, X)) / self.value(X))
             level = lower * (1 + tol / 2)
-            X = flows.prox(A, level, _SWEEPS_PER_BOUND)
+            X = flows.prox(A, level, _FIRST_SWEEPS + _MORE_SWEEPS * count)
             upper = min(upper, flows.bound(X, level))
             if upper <= lower * (1 + tol):
                 break
-        return upper
+        return lower, upper
 
 
 @dataclass

@@ -33,8 +33,12 @@ _MAX_SWEEPS_PER_STEP = 80
 _STIFFNESS = 2.0
 # A round aims to divide the gap by this: more would be wasted while sources wait outside.
 _GAIN_PER_ROUND = 30
-# Its bounds close only as 1 / sweeps, and it sets no more than the scale of alpha.
-_DUAL_NORM_TOL = 1e-2
+# Above this gap, the flows only point to the next sources, and a share of the sweeps will do.
+_FAR_GAP, _SWEEPS_WHEN_FAR = 0.3, 25
+# The dual norm's bounds close only as 1 / sweeps, but their middle settles early.
+_BOUND_TOL, _SCORE_TOL = 1e-2, 5e-2
+# Down to this gap, the steps may read the gain in single precision. The checks never do.
+_SINGLE_GAP = 1e-5
 # The share of the gap that the iterations may use, and the relative sizes to try pruning at.
 _BEFORE_PRUNING, _CUTS = 0.9, np.geomspace(1e-2, 1e-12, 11)
 
@@ -45,11 +49,11 @@ class PatchSolver:
     def __init__(self, gain: Gain, M: Array, norm: GraphNorm, lift: Array, n_axes: int) -> None:
         self.gain, self.norm, self.lift = gain, norm, lift
         self.M, self._time_axes = (part[:, :n_axes].copy() for part in principal_time_axes(M))
-        self.lam_max = self.largest(self.M)
+        self.lam_max = norm.dual_bounds(self._correlations(self.M), _BOUND_TOL)[1]
 
     def largest(self, R: Array) -> float:
-        """Return the dual norm of G'R, at most 1% too high."""
-        return self.norm.dual_norm(self._correlations(R), _DUAL_NORM_TOL)
+        """Return the dual norm of G'R, to within 2.5%."""
+        return float(np.mean(self.norm.dual_bounds(self._correlations(R), _SCORE_TOL)))
 
     def score(self, R: Array, source: int) -> float:
         """Return the score of the best patch in the part of R that one source can produce."""
@@ -60,9 +64,10 @@ class PatchSolver:
         M, norm, start = self.M, self.norm, perf_counter()
         X = np.zeros((len(self.lift), self.lift.shape[2] * M.shape[1]))
         flows, sources, R, history = Flows.none(norm, X.shape), np.empty(0, np.intp), M, []
-        level = lam * (1 + tol / 2)
+        level, gap = lam * (1 + tol / 2), 0.0
         for round_ in range(maxit + 1):
-            left = flows.prox(self._correlations(R), level, _SWEEPS_PER_ROUND)
+            n_sweeps = _SWEEPS_WHEN_FAR if gap > _FAR_GAP else _SWEEPS_PER_ROUND
+            left = flows.prox(self._correlations(R), level, n_sweeps)
             bound = min(flows.bound(left, level), np.inf if X.any() else self.lam_max)
             objective, gap = objective_and_gap(M, R, lam * norm.value(X), bound / lam)
             history.append((perf_counter() - start, gap))
@@ -123,14 +128,15 @@ def _split(
     A = (G_t @ (M - G_t.T @ X.reshape(columns))).reshape(shape)
     subgradient = A - flows.prox(A, lam, 1)
     sigma, n_sweeps, gap = powers[-1] or 1.0, _SWEEPS_PER_STEP, np.inf
+    quick = G_t.astype(np.float32) if tol > _SINGLE_GAP else G_t
     for _ in range(_MAX_STEPS // _STEPS_PER_CHECK):
         stop_if_abandoned()
         if X.any():
             sigma = _STIFFNESS * lam * flows.norm.value(X) / np.vdot(X, X)
         for _ in range(_STEPS_PER_CHECK):
-            misfit = M - G_t.T @ (X - subgradient / sigma).reshape(columns)
+            misfit = M - quick.T @ (X - subgradient / sigma).reshape(columns).astype(quick.dtype)
             R = axes @ (axes.T @ misfit * (sigma / (powers + sigma))[:, None])
-            A = sigma * X + (G_t @ R).reshape(shape)
+            A = sigma * X + (quick @ R.astype(quick.dtype)).reshape(shape)
             left = flows.prox(A, lam, n_sweeps)
             X, subgradient = left / sigma, A - left
         R = M - G_t.T @ X.reshape(columns)

@@ -31,7 +31,8 @@ def test_the_prox_and_the_dual_norm_match_a_numerical_minimiser(rho):
     np.testing.assert_allclose(Flows.none(norm, A.shape).prox(A, 1.0, 3000), X.value, atol=1e-3)
     assert norm.value(X.value) == pytest.approx(size.value)
     dual = cp.Problem(cp.Maximize(cp.sum(cp.multiply(X, A))), [size <= 1]).solve(cp.CLARABEL)
-    assert dual * (1 - 1e-6) <= norm.dual_norm(A, 0.01) <= dual * 1.01
+    lower, upper = norm.dual_bounds(A, 0.01)
+    assert lower * (1 - 1e-6) <= dual <= upper * (1 + 1e-6) and upper <= 1.01 * lower
 
 
 def patch_solver(draw_problem, n_orient, rho):
