@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from functools import reduce
 
 import numpy as np
+from scipy.linalg import lapack
 
 from ..arrays import Array
 from ..signs import peak_signs
@@ -34,20 +35,22 @@ class Orthogonal:
 
     def start(self, rng: np.random.Generator, number: int) -> Array:
         """Return the higher-order SVD at first, and random subspaces for later starts."""
-        factors = [_orthonormal(rng.standard_normal(shape)) for shape in self._shapes]
-        axis, tensor, filling = 1 - self._axes[0], self.tensor, self._first_filling(rng)
+        factors = [rng.standard_normal(shape) for shape in self._shapes]
+        axis, tensor, filling = 1 - self._sides[0], self.tensor, self._first_filling(rng)
         side = tensor.sides()[axis]
         short = [n for n in side if tensor.shape[n] <= _LONG and not number]
         # Directions that the sample lacks stay random.
-        grams = {n: 1e-12 * tensor.energy * factors[n].T @ factors[n] for n in short}
+        grams = {
+            n: 1e-12 * tensor.energy / tensor.shape[n] * factors[n].T @ factors[n] for n in short
+        }
         every = 1 + tensor.matrix.size // _ENOUGH_ENTRIES
         for _, block, _ in tensor.blocks(filling, 1 - axis, every) if grams else ():
             slab = (block if axis else block.T).reshape(-1, *(tensor.shape[n] for n in side))
             for n in grams:
                 Z = _unfolded(slab, 1 + n - side.start)
                 grams[n] += Z @ Z.T
-        for n, gram in grams.items():
-            factors[n] = np.linalg.eigh(gram)[1][:, -self.ranks[n] :].T
+        for n in side:
+            factors[n] = _axes(grams[n], self.ranks[n]) if n in grams else _orthonormal(factors[n])
         Y = tensor.projected(factors, 1 - axis, filling)[0]
         for n in sorted(tensor.sides()[1 - axis], key=tensor.shape.__getitem__):
             factors[n] = _leading(_unfolded(Y, n), self.ranks[n])
@@ -61,10 +64,9 @@ class Orthogonal:
     def step(self, state: Array) -> tuple[Array, float]:
         """Update every mode, and the core."""
         factors, core = self._parts(state)
-        for axis in self._axes:
-            is_whole = self.tensor.is_missing is None
-            filling = None if is_whole else self._model(factors, core)
-            factors = self._prepared(factors)
+        for count, axis in enumerate(self._sides):
+            filling = None if self.tensor.is_missing is None else self._model(factors, core)
+            factors = factors if count else self._prepared(factors)
             Y, energy = self.tensor.projected(factors, axis, filling)
             core, loss = self._update(Y, self.tensor.sides()[axis], factors, core)
         return self._joined(factors, core), (energy + loss) / self.tensor.energy
@@ -90,7 +92,7 @@ class Orthogonal:
         return smaller._model(*smaller._parts(state))
 
     def _turn(self, slices: Array, U: Array) -> Array:
-        turn = np.linalg.eigh(slices @ slices.T)[1][:, ::-1].T
+        turn = _axes(slices @ slices.T, len(slices))
         return peak_signs(turn @ U)[:, None] * turn
 
     def _prepared(self, factors: list[Array]) -> list[Array]:
@@ -113,7 +115,7 @@ class Orthogonal:
         return list(zip(self.ranks, self.tensor.shape, strict=True))
 
     @property
-    def _axes(self) -> tuple[int, int]:
+    def _sides(self) -> tuple[int, int]:
         """The sides, with that of the longest mode first, as it needs no start."""
         return (0, 1) if np.argmax(self.tensor.shape) < self.tensor.split else (1, 0)
 
@@ -121,9 +123,11 @@ class Orthogonal:
         return np.concatenate([*map(np.ravel, factors), core.ravel() / np.sqrt(self.tensor.energy)])
 
     def _parts(self, state: Array) -> tuple[list[Array], Array]:
-        *parts, core = np.split(state.copy(), np.cumsum([r * n for r, n in self._shapes]))
-        factors = [part.reshape(shape) for part, shape in zip(parts, self._shapes, strict=True)]
-        return factors, core.reshape(self.ranks) * np.sqrt(self.tensor.energy)
+        rest, factors = state.copy(), []
+        for rank, length in self._shapes:
+            factors.append(rest[: rank * length].reshape(rank, length))
+            rest = rest[rank * length :]
+        return factors, rest.reshape(self.ranks) * np.sqrt(self.tensor.energy)
 
     def _model(self, factors: list[Array], core: Array) -> Model:
         """Return the model, with the side of fewer components as its inner dimension."""
@@ -208,14 +212,25 @@ def _unfolded(X: Array, n: int) -> Array:
     return X.transpose(n, *range(n), *range(n + 1, X.ndim)).reshape(X.shape[n], -1)
 
 
+# On matrices this small, NumPy's wrappers take longer than LAPACK does.
 def _orthonormal(U: Array) -> Array:
     """Return the nearest orthonormal rows."""
-    left, _, right = np.linalg.svd(U, full_matrices=False)
-    return left @ right
+    left, _, right, failed = lapack.dgesvd(U.T, full_matrices=False)
+    if failed:
+        raise np.linalg.LinAlgError("The SVD of a factor did not converge.")
+    return right.T @ left.T
+
+
+def _axes(gram: Array, count: int) -> Array:
+    """Return the leading eigenvectors as rows, the strongest first."""
+    _, vectors, failed = lapack.dsyevd(gram)
+    if failed:
+        raise np.linalg.LinAlgError("The eigenvectors of a mode did not converge.")
+    return np.ascontiguousarray(vectors.T[: -count - 1 : -1])
 
 
 def _leading(Z: Array, count: int) -> Array:
-    """Return the leading left singular vectors, as rows."""
+    """Return an orthonormal basis of the leading left singular vectors, as rows."""
     if len(Z) <= Z.shape[1]:
-        return np.linalg.eigh(Z @ Z.T)[1][:, -count:].T
-    return np.linalg.qr(Z @ np.linalg.eigh(Z.T @ Z)[1][:, : -count - 1 : -1])[0].T
+        return _axes(Z @ Z.T, count)
+    return _orthonormal(_axes(Z.T @ Z, count) @ Z.T)
