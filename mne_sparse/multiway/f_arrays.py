@@ -22,11 +22,14 @@ from scipy.linalg import helmert, orth
 from ..evaluation.results import Tabled
 from ..hosts.labelled import as_tensor
 from ..hosts.messages import log_level, name_list, warn
+from ..resampling.parallel import parallel_map
 from ..solvers.arrays import Array, Indices
 from .maximum import check_test, family_p_values, family_threshold
 
 # A stratum with less than this share of the data's squares holds only rounding.
 _ROUNDING = 1e-26
+# All permutations of a run of points are one product, of about this many entries.
+_PRODUCTS, _FEWEST_POINTS = 2**20, 64
 
 
 @dataclass(frozen=True, repr=False)
@@ -106,7 +109,7 @@ def anova(
     n_permutations : int
         The number of permutations.
     n_jobs : int | None
-        The number of jobs, as in MNE.
+        The number of threads, as in joblib.
     rng : int | numpy.random.Generator | None
         The seed of the permutations.
     verbose : bool | str | int | None
@@ -219,47 +222,48 @@ def _test(
     """Return F at each point, its maximum under each permutation, and the degrees of freedom."""
     stratum, tested, other, permuted = effect
     dfs = len(tested), len(stratum) - len(tested) - len(other)
-    rest = stratum.T @ stratum - other.T @ other
-    F, unit = np.empty(Y.shape[1]), np.empty(Y.shape, np.float32)
-    for start in range(0, len(F), 4096):
-        part = slice(start, start + 4096)
+    rest, contrasts = stratum.T @ stratum - other.T @ other, np.vstack([tested, other])
+    orders = [permuted(order) for order in _shuffles(len(Y), count, seed)]
+    shuffled: Any = contrasts.astype(np.float32)[:, orders].reshape(-1, len(Y))
+
+    def of_points(part: slice) -> tuple[Array, Array]:
         y, floor = rest @ Y[:, part], _ROUNDING * _squares(Y[:, part]) + np.finfo(float).tiny
         y *= (totals := _squares(y)) > floor
         effects = tested @ y
-        F[part] = (
-            _squares(effects)
-            / np.maximum(_squares(y - tested.T @ effects), floor)
-            * dfs[1]
-            / dfs[0]
-        )
-        unit[:, part] = y / np.sqrt(totals + floor)
-    contrasts: Any = np.vstack([tested, other]).astype(np.float32)
+        F = _squares(effects) / np.maximum(_squares(y - tested.T @ effects), floor)
+        unit = (y / np.sqrt(totals + floor)).astype(np.float32)
+        products = (shuffled @ unit).reshape(len(contrasts), len(orders), -1)
+        shares = _squares(products[: dfs[0]])
+        if len(other):
+            shares /= np.maximum(1 - _squares(products[dfs[0] :]), np.float32(1e-6))
+        return F * dfs[1] / dfs[0], shares.max(axis=1)
 
-    def highest(*halves: Any) -> Array:
-        products = contrasts[:, permuted(np.concatenate(halves).ravel())] @ unit
-        left = np.maximum(1 - _squares(products[dfs[0] :]), np.float32(1e-6))
-        # MNE keeps the sum of each cluster above the threshold, and this one point is a cluster.
-        return np.array([1.0 + float(np.max(_squares(products[: dfs[0]]) / left))])
-
-    # MNE shuffles the numbers of the observations, which the design turns into its own orders.
-    numbers = np.array_split(np.arange(len(Y), dtype=float)[:, None], 2)
-    options = {
-        "threshold": 0.5,
-        "tail": 1,
-        "buffer_size": None,
-        "out_type": "indices",
-        "n_jobs": n_jobs,
-    }
-    shares = (
-        mne.stats.permutation_cluster_test(
-            numbers, stat_fun=highest, n_permutations=count, rng=seed, **options
-        )[3]
-        - 1
-    )
+    step = max(_PRODUCTS // len(shuffled), _FEWEST_POINTS)
+    parts = [slice(start, start + step) for start in range(0, Y.shape[1], step)]
+    found = parallel_map(of_points, parts, n_jobs=n_jobs, description="Points")
+    F = np.concatenate([own for own, _ in found])
+    shares = np.max([highest for _, highest in found], axis=0).astype(float)
     maxima = shares / np.maximum(1 - shares, 1e-30) * dfs[1] / dfs[0]
     # Rounding in single precision must not part the data from the permutations that equal them.
     return F, np.where(np.isclose(shares, shares[0], rtol=1e-5), F.max(), maxima), dfs
 
 
+def _shuffles(n_observations: int, count: int, seed: int) -> list[Any]:
+    """Return the orders in which MNE's test would take the observations, their own first."""
+    orders = []
+
+    def note(*halves: Array) -> Array:
+        orders.append(np.concatenate(halves).ravel())
+        # MNE only permutes if it has found a cluster.
+        return np.ones(1)
+
+    numbers = np.array_split(np.arange(n_observations, dtype=float)[:, None], 2)
+    options = {"threshold": 0.5, "tail": 1, "buffer_size": None, "out_type": "indices"}
+    mne.stats.permutation_cluster_test(
+        numbers, stat_fun=note, n_permutations=count, rng=seed, n_jobs=1, **options
+    )
+    return orders
+
+
 def _squares(rows: np.ndarray) -> Array:
-    return np.einsum("ij,ij->j", rows, rows)
+    return np.einsum("i...,i...->...", rows, rows)

@@ -3,6 +3,8 @@
 import logging
 import warnings
 from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from threading import Lock
 from typing import Any
 
 import joblib
@@ -22,7 +24,7 @@ def parallel_map[Item, Result](
     n_jobs: int | None = None,
     description: str | None = None,
 ) -> list[Result]:
-    """Apply a function to each item through joblib, and keep the order.
+    """Apply a function to each item, and keep the order.
 
     Work runs in threads unless :class:`joblib.parallel_config` names another backend.
     BLAS is held to one thread meanwhile, so that workers do not compete and ``n_jobs``
@@ -46,21 +48,52 @@ def parallel_map[Item, Result](
         One for each item.
     """
     items, backend = list(items), joblib.parallel.get_active_backend(prefer="threads")[0]
-    is_here = n_jobs == 1 or not items or getattr(backend, "uses_threads", False)
-    with one_blas_thread(), abandoning() as run_here:
-        if is_here:
-            tasks = [joblib.delayed(run_here)(function, item) for item in items]
-        elif hasattr(backend, "client"):
+    run = joblib.Parallel(n_jobs, prefer="threads", return_as="generator")
+    with one_blas_thread():
+        if n_jobs == 1 or not items:
+            return _in_threads(function, items, 1, description)
+        if getattr(backend, "uses_threads", False):
+            return _in_threads(function, items, backend.effective_n_jobs(run.n_jobs), description)
+        if hasattr(backend, "client"):
             tasks = cluster_tasks(backend.client, function, items)
         else:
             tasks = [joblib.delayed(run_remotely)(function, item) for item in items]
-        run = joblib.Parallel(n_jobs, prefer="threads", return_as="generator")
         results = list(progress(description, run(tasks), len(tasks)))
-    if is_here:
-        return results
     for category, message in dict.fromkeys(one for _, caught in results for one in caught):
         warnings.warn(message, category, stacklevel=2)
     return [result for result, _ in results]
+
+
+def _in_threads[Item, Result](
+    function: Callable[[Item], Result], items: list[Item], n_threads: int, description: str | None
+) -> list[Result]:
+    """Map in threads that take their own items.
+
+    joblib looks for results every 10 ms, and a thread that wakes for each one holds up the others.
+    """
+    waiting, lock = iter(range(len(items))), Lock()
+    results: dict[int, Result] = {}
+
+    def take() -> int | None:
+        with lock:
+            return next(waiting, None)
+
+    def work() -> None:
+        while (k := take()) is not None:
+            results[k] = run(function, items[k])
+            with lock:
+                bar.update()
+
+    with progress(description, total=len(items)) as bar, abandoning() as run:
+        if (count := min(n_threads, len(items))) < 2:
+            work()
+        else:
+            pool = ThreadPoolExecutor(count)
+            workers = [pool.submit(work) for _ in range(count)]
+            pool.shutdown(wait=False)
+            for worker in as_completed(workers):
+                worker.result()
+    return [results[k] for k in range(len(items))]
 
 
 def progress(

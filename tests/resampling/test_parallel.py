@@ -52,6 +52,26 @@ def test_workers_run_at_once_with_one_blas_thread_each():
     assert all(threads <= {1} for threads in parallel_map(work, range(2), n_jobs=2))
 
 
+def test_an_error_ends_the_map_without_starting_the_rest():
+    started = []
+
+    def work(number):
+        started.append(number)
+        threading.Event().wait(0.01)
+        return 1 / number
+
+    with pytest.raises(ZeroDivisionError):
+        parallel_map(work, range(10_000), n_jobs=2)
+    assert len(started) < 5000
+
+
+def test_joblibs_settings_give_the_number_of_threads():
+    barrier = threading.Barrier(2, timeout=30)
+    with joblib.parallel_config(backend="threading", n_jobs=2):
+        assert sorted(parallel_map(lambda _: barrier.wait(), range(2))) == [0, 1]
+    assert set(parallel_map(lambda _: threading.get_ident(), range(4))) == {threading.get_ident()}
+
+
 def test_errors_reach_the_caller():
     with pytest.raises(ZeroDivisionError):
         parallel_map(lambda x: 1 / x, [1, 0], n_jobs=2)

@@ -1,7 +1,10 @@
 """Determinants and inverses of stacks of symmetric matrices, which need not be definite."""
 
+import ctypes
+from collections.abc import Callable
+
 import numpy as np
-from scipy.linalg import lapack
+from numba.extending import get_cython_function_address
 
 from ..arrays import Array
 
@@ -9,23 +12,42 @@ from ..arrays import Array
 _SMALLEST_PIVOT = 1e-6
 
 
+def _in_place(name: str) -> Callable[[Array], bool]:
+    """Return a LAPACK routine on the upper triangles of a C-ordered stack. It tells success.
+
+    SciPy's Python wrappers hold the interpreter's lock, so threads would take turns in them.
+    """
+    signature = ctypes.CFUNCTYPE(None, ctypes.c_char_p, *[ctypes.c_void_p] * 4)
+    routine = signature(get_cython_function_address("scipy.linalg.cython_lapack", name))
+
+    def call(matrices: Array) -> bool:
+        size, failed = ctypes.byref(ctypes.c_int(matrices.shape[1])), ctypes.c_int(0)
+        first, step = matrices.ctypes.data, matrices[0].nbytes
+        for address in range(first, first + matrices.nbytes, step):
+            routine(b"L", size, address, size, ctypes.byref(failed))
+            if failed:
+                return False
+        return True
+
+    return call
+
+
+_factorise, _invert = _in_place("dpotrf"), _in_place("dpotri")
+
+
 def log_determinants(matrices: Array, inverses: Array | None = None) -> Array:
     """Return each log-determinant, or all -inf unless each matrix is positive definite.
 
     ``inverses`` is filled if given.
     """
-    values = np.empty(len(matrices))
-    for s, matrix in enumerate(matrices):
-        # The transpose is in LAPACK's order.
-        factor, failed = lapack.dpotrf(matrix.T, lower=True)
-        pivots = factor.diagonal()
-        if failed or not pivots.min() > _SMALLEST_PIVOT:
-            return np.full(len(matrices), -np.inf)
-        values[s] = 2 * np.log(pivots).sum()
-        if inverses is not None:
-            half = lapack.dpotri(factor, lower=True, overwrite_c=True)[0]
-            np.add(half, half.T, out=inverses[s])
-            diagonals(inverses[s])[:] /= 2
+    factors = np.array(matrices, float, order="C")
+    if not (_factorise(factors) and (pivots := diagonals(factors)).min() > _SMALLEST_PIVOT):
+        return np.full(len(matrices), -np.inf)
+    values = 2 * np.log(pivots).sum(axis=1)
+    if inverses is not None:
+        _invert(factors)
+        inverses[:] = factors
+        np.copyto(inverses, factors.mT, where=np.tri(factors.shape[1], dtype=bool))
     return values
 
 
