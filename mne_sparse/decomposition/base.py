@@ -184,7 +184,9 @@ class FactorModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, MaskedEstim
         raise NotImplementedError
 
     def _contribution(self, samples: Samples, chosen: Indices) -> Array:
-        return self._scores(samples)[:, chosen] @ self._patterns[chosen]
+        # Recordings lie channel by channel, and arrays in two orders are slow to subtract.
+        out = np.empty_like(samples.X, float)
+        return np.matmul(self._scores(samples)[:, chosen], self._patterns[chosen], out=out)
 
     def _read(self, X: Any, groups: ArrayLike | None, with_bad: bool = True) -> Samples:
         check_is_fitted(self)

@@ -133,7 +133,7 @@ class Reader:
 
     def restore(self, data: Any, X: Matrix, keep_rest: bool, owner: BaseEstimator) -> Any:
         """Return a copy of the data with these samples. Unused features are kept, or are zero."""
-        whole = self.full(X * self.scale)
+        whole = self.full(X if np.isscalar(self.scale) else X * self.scale)
         if keep_rest and len(self.usable) < self.n_features and self.layout.masker is None:
             unused = np.setdiff1d(np.arange(self.n_features), self.usable)
             whole[:, unused] = self.layout.read(data, owner).X[:, unused]
