@@ -2,11 +2,13 @@
 
 import os
 import platform
+import re
 import statistics
 import subprocess
 import sys
 import timeit
 import tracemalloc
+from collections import defaultdict
 from importlib.metadata import version
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -91,11 +93,36 @@ def mean_and_error(values, digits=2):
 
 
 def run_parts(*parts):
-    """Run the functions named on the command line, or else all of them."""
+    """Run the functions named on the command line, or else all of them, and note the machine."""
     mne.set_log_level("error")
     by_name = {part.__name__: part for part in parts}
     for name in sys.argv[1:] or by_name:
         by_name[name]()
+        if not (module := Path(sys.argv[0]).stem).startswith("accuracy"):
+            _note_machine(module, name)
+
+
+def _note_machine(module, part):
+    """Keep a row for each machine, with the timed parts that last ran on it."""
+    machines = {
+        (own, name): row.Machine
+        for row in read_table("machines").itertuples()
+        for own, names in re.findall(r"`(\w+)`: ([\w, ]+)", row.Parts)
+        for name in names.split(", ")
+    } | {(module, part): _describe_machine()}
+    listed = defaultdict(lambda: defaultdict(list))
+    for (own, name), machine in sorted(machines.items()):
+        listed[machine][own].append(name)
+    rows = [
+        (machine, "; ".join(f"`{own}`: {', '.join(names)}" for own, names in modules.items()))
+        for machine, modules in listed.items()
+    ]
+    write_table("machines", pd.DataFrame(rows, columns=["Machine", "Parts"]))
+
+
+def read_table(name):
+    rows = pd.read_csv(RESULTS / f"{name}.md", sep="|", dtype=str, skiprows=[1])
+    return rows.rename(columns=str.strip).fillna("").map(str.strip)
 
 
 def write_table(name, rows):
@@ -108,15 +135,15 @@ def write_text(name, text):
     print(f"\n{text}", flush=True)
 
 
-def describe_machine():
+def _describe_machine():
     details = Path("/proc/cpuinfo")
     lines = details.read_text().splitlines() if details.exists() else []
     models = [line.split(": ")[1] for line in lines if line.startswith("model name")]
     blas = next(pool for pool in threadpool_info() if pool["user_api"] == "blas")
     packages = ("numpy", "scipy", "mne", "scikit-learn", "skglm")
     return (
-        f"Measured on {os.cpu_count()} cores ({models[0] if models else platform.processor()}), "
+        f"{os.cpu_count()} cores ({models[0] if models else platform.processor()}), "
         f"{blas['internal_api']} with {blas.get('architecture', 'its default')} kernels and "
         f"{blas['num_threads']} threads, Python {platform.python_version()}, "
-        f"{', '.join(f'{name} {version(name)}' for name in packages)}."
+        f"{', '.join(f'{name} {version(name)}' for name in packages)}"
     )

@@ -2,16 +2,14 @@
 
 import pandas as pd
 
-from .measure import RESULTS, times, write_table
+from .measure import read_table, times, write_table
 
 _COLUMNS = "Job", "Ours", "Peer", "Its time", "Ratio", "Accuracy", "Of ours", "Of the peer"
 
 
 def _row(table, *cells):
     """Return the first row of a table that has all these cells."""
-    rows = pd.read_csv(RESULTS / f"{table}.md", sep="|", dtype=str, skiprows=[1])
-    rows = rows.rename(columns=str.strip).fillna("").map(str.strip)
-    return next(row for _, row in rows.iterrows() if set(cells) <= set(row))
+    return next(row for _, row in read_table(table).iterrows() if set(cells) <= set(row))
 
 
 def _sources():

@@ -9,7 +9,6 @@ import mne_sparse
 
 from . import sample
 from .measure import (
-    describe_machine,
     fastest,
     first_call,
     peak_megabytes,
@@ -86,7 +85,7 @@ def calls():
         )
         rows.append(timing_row(f"first call, alpha {alpha}", ours, theirs, "over 1x", floor))
     write_table("speed", rows)
-    write_text("machine", f"{describe_machine()} The floor is {1e3 * floor:.0f} ms.")
+    write_text("floor", f"The floor is {1e3 * floor:.0f} ms.")
 
 
 def scaling():

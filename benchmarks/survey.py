@@ -25,16 +25,15 @@ from sklearn.linear_model import RidgeClassifier
 
 import mne_sparse
 from mne_sparse import connectome, decoding, decomposition, evaluation, multiway, simulation
+from mne_sparse.solvers.threads import one_blas_thread
 
 from .measure import (
-    describe_machine,
     in_new_process,
     peak_megabytes,
     run_parts,
     seconds,
     times,
     write_table,
-    write_text,
 )
 
 plt.switch_backend("agg")
@@ -356,15 +355,16 @@ def cores():
     }
     rows = []
     for name, call in calls.items():
-        one, two = (_quickest(partial(call, n_jobs=count)) for count in (1, 2))
+        with one_blas_thread():
+            one = _quickest(partial(call, n_jobs=1))
+        two = _quickest(partial(call, n_jobs=2))
         with joblib.parallel_config("loky"):
             apart = _quickest(partial(call, n_jobs=2))
         gains = {"Gain of two": times(one / two), "Of two processes": times(one / apart)}
-        rows.append({"Call": f"`{name}`", "One job": seconds(one)} | gains)
+        rows.append({"Call": f"`{name}`", "One core": seconds(one)} | gains)
     write_table("survey_cores", rows)
 
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
-    write_text("survey_machine", describe_machine())
     run_parts(sources, voxels, regions, factors, arrays, commands, cores)

@@ -19,7 +19,7 @@ from ..solvers.signs import peak_signs
 from .base import FactorModel
 
 _RESCALINGS = "auto", "axes", "span", None
-_ORDER_FOLDS, _RESCALING_FOLDS, _FEWEST_TO_SPLIT = 5, 10, 6
+_RESCALING_FOLDS, _FEWEST_TO_SPLIT = 10, 6
 
 
 class GeneralizablePCA(FactorModel):
@@ -117,7 +117,7 @@ class GeneralizablePCA(FactorModel):
             return int(allowed_orders(np.array([self.n_components]), spectrum.most_components)[0])
         if spectrum.n_samples < _FEWEST_TO_SPLIT:
             return int(allowed_orders(None, spectrum.most_components)[0])
-        folds = units.folds(_ORDER_FOLDS, rng)
+        folds = units.folds(units.n_folds, rng)
         orders, _, held_out = order_curve(spectrum.compact(), spectrum.n_features, folds, None)
         return int(orders[held_out.mean(axis=0).argmax()])
 

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from sklearn.model_selection import learning_curve
 
 from ..hosts.messages import log_level
+from ..resampling.groups import N_FOLDS
 from ..resampling.units import Split
 from ..solvers.arrays import Array, Indices
 from ..solvers.checks import as_count, is_auto
@@ -17,7 +18,7 @@ from .dataset import ORDER_NAMES, Dataset
 from .measures import get_scorer, is_loss, natural_measure
 from .results import Tabled
 
-_N_FOLDS, _N_SIZES, _SMALLEST_SHARE, _FEWEST = 5, 8, 0.1, 10
+_N_SIZES, _SMALLEST_SHARE, _FEWEST = 8, 0.1, 10
 
 
 @dataclass(frozen=True, repr=False)
@@ -135,7 +136,7 @@ def _growing_splits(data: Dataset, count: int, rng: np.random.Generator) -> list
     """Return splits whose training samples are in the order in which they are to be added."""
     splits: list[Split] = []
     while len(splits) < count:
-        for train, test in data.units.folds(_N_FOLDS, rng, data.classes):
+        for train, test in data.units.folds(N_FOLDS, rng, data.classes):
             turns = rng.permutation(data.units.count)[data.units.labels[train]]
             train = train[np.argsort(turns, kind="stable")]
             if data.classes is not None:

@@ -10,6 +10,7 @@ from sklearn.base import clone, is_classifier
 from sklearn.model_selection import check_cv
 
 from ..hosts.messages import log_level, warn
+from ..resampling.groups import N_FOLDS
 from ..resampling.units import Split
 from ..solvers.arrays import Array, Indices
 from ..solvers.checks import as_count
@@ -19,7 +20,7 @@ from .measures import has_likelihood
 from .results import Tabled
 
 _CRITERIA = "likelihood", "entries", "prediction", "bic", "stability"
-N_FOLDS, _N_HALVES = 5, 10
+_N_HALVES = 10
 # A subspace is stable while its weakest direction keeps this share of the best order's cosine.
 _STABLE = 2 / 3
 
@@ -103,7 +104,8 @@ def select_order(
         The run or subject of each sample, epoch or recording. A group is never split. Without
         them, autocorrelated samples are split into blocks with gaps between.
     cv : int | splitter | iterable | None
-        The number of folds, 5 by default, or of halvings for stability, 10. Or splits as in
+        The number of folds, or of halvings for stability. By default there are 5 folds, or 10 if
+        the gaps between blocks take a tenth of the samples; and 10 halvings. Or splits as in
         scikit-learn, which are used as they are; they may number epochs or groups.
     parameter : str | None
         What the order is called, if not ``n_components`` or ``n_clusters``.
@@ -190,7 +192,7 @@ def _splits(data: Dataset, cv: Any, criterion: str, rng: np.random.Generator) ->
             raise ValueError(f"cv must be at least 2, got {cv}.")
         if criterion == "stability":
             return data.units.halves(cv or _N_HALVES, rng, data.classes)
-        return data.units.folds(cv or N_FOLDS, rng, data.classes)
+        return data.units.folds(cv or data.units.n_folds, rng, data.classes)
     samples, splitter = data.samples, check_cv(cv, data.y, classifier=is_classifier(data.estimator))
     # Epochs are not cut.
     items = np.arange(len(samples.X)) if samples.epochs is None else samples.epochs

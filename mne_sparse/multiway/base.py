@@ -12,9 +12,10 @@ from sklearn.base import BaseEstimator, clone
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from ..evaluation.order import N_FOLDS, OrderSelection
+from ..evaluation.order import OrderSelection
 from ..hosts.labelled import as_evoked, as_tensor, type_scales
 from ..hosts.messages import log_level, logger
+from ..resampling.groups import N_FOLDS
 from ..resampling.parallel import parallel_map
 from ..solvers.arrays import Array, Indices
 from ..solvers.checks import as_count, as_number, check_order, is_auto, warn_unfinished

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from ..solvers.arrays import Indices
 
-_N_FOLDS = 5
+N_FOLDS = 5
 
 
 def group_numbers(groups: ArrayLike | None, n_samples: int) -> Indices:
@@ -47,7 +47,7 @@ def held_out(groups: Indices) -> list[Indices]:
     """Split into up to five folds of whole groups or, with one group, of consecutive samples."""
     units = _units(groups)
     count = units.max() + 1
-    folds = units % _N_FOLDS if groups.any() else units * _N_FOLDS // count
+    folds = units % N_FOLDS if groups.any() else units * N_FOLDS // count
     return [np.flatnonzero(folds == fold) for fold in np.unique(folds)]
 
 

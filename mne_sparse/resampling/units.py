@@ -9,7 +9,7 @@ from scipy import ndimage
 
 from ..solvers.arrays import Indices
 from .dependence import serial_dependence
-from .groups import is_constant_in
+from .groups import N_FOLDS, is_constant_in
 
 Split = tuple[Indices, Indices]
 
@@ -45,6 +45,11 @@ class Units:
     def count(self) -> int:
         """The number of units."""
         return int(self.labels.max()) + 1
+
+    @property
+    def n_folds(self) -> int:
+        """The default for choosing an order: every block, if a fold's gaps are as long as one."""
+        return _N_BLOCKS if 2 * self.gap * _N_BLOCKS >= len(self.labels) else N_FOLDS
 
     def folds(self, n_folds: int, rng: np.random.Generator, classes: Any = None) -> list[Split]:
         """Return training and test samples, with each unit in one test set."""

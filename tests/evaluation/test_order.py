@@ -131,3 +131,9 @@ def test_the_curve_is_drawn_and_tabled():
 def test_bad_options_are_named(model, options, message):
     with pytest.raises(ValueError, match=message):
         select_order(model, abs(simulate_factors().X), **options)
+
+
+@pytest.mark.parametrize(("n_samples", "n_folds"), [(120, 10), (3000, 5)])
+def test_short_slow_series_lose_one_block_at_a_time(n_samples, n_folds):
+    X = simulate_factors(n_samples, 200, autocorrelation=0.7).X
+    assert len(select_order(PCA(), X).held_out) == n_folds
