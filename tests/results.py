@@ -159,6 +159,7 @@ MAKERS = {
     "k-means": lambda i: decomposition.Decomposition(KMeans(2)).fit(i.table),
     "Infomax": lambda i: decomposition.InfomaxICA(2, mask=i.mask).fit(i.image()),
     "decorrelation": lambda i: decomposition.MolgedeySchusterICA(2).fit(i.trials.epochs),
+    "PCA of runs": lambda i: decomposition.GeneralizablePCA(2).fit([i.X[:20], i.X[20:]]),
     "mean field": lambda i: decomposition.MeanFieldICA(2).fit(i.table),
     "IFA": lambda i: decomposition.IndependentFactorAnalysis(2).fit(i.table),
     "convolutive": lambda i: decomposition.ConvolutiveICA(2, n_lags=1, n_source_lags=1).fit(

@@ -12,7 +12,6 @@ from sklearn.utils.validation import check_is_fitted
 
 from ..hosts.cleaning import (
     Standardised,
-    check_no_offsets,
     check_target_survives,
     clean_runs,
     of_samples,
@@ -238,8 +237,8 @@ class StabilitySelection(MaskedEstimator):
             The samples, as in :meth:`fit`.
         groups : array-like, shape (n_samples,) | None
             The run of each sample, if X holds whole runs. They are then centred, and detrended or
-            filtered, as the training runs were. With None, each sample is treated on its own, and
-            samples with offsets that the training runs have lost are refused.
+            filtered, as the training runs were. With None, or with short groups, each sample is
+            treated on its own, and offsets that the training runs have lost are refused.
 
         Returns
         -------
@@ -320,7 +319,7 @@ class StabilitySelection(MaskedEstimator):
         self.scores_, self.weighted_scores_, self.coef_ = maps[:, 0] if len(rows) == 1 else maps
         self.intercept_ = intercepts[0] if len(rows) == 1 else intercepts
         self.mean_, self.scale_, self.gap_ = data.mean, data.scale, tally.gap
-        self._in_runs, self._usable = data.in_runs, data.usable
+        self._runs, self._usable = data.runs, data.usable
         self.task_ = "regression" if target.classes is None else "classification"
         if target.classes is not None:
             self.classes_ = target.classes
@@ -359,8 +358,10 @@ class StabilitySelection(MaskedEstimator):
         def standardised(features: Indices) -> Array:
             return (raw.take(features, axis=1) - self.mean_[features]) / self.scale_[features]
 
-        if self._in_runs and groups is None:
-            check_no_offsets(standardised(self._usable))
+        runs = group_numbers(groups, len(raw))
+        are_runs = self._runs is not None and groups is not None and self._runs.are_whole(runs)
+        if self._runs is not None and not are_runs:
+            self._runs.check_no_offsets(standardised(self._usable))
         data = standardised(used := np.flatnonzero(np.atleast_2d(self.coef_).any(axis=0)))
         if (missing := ~np.isfinite(data)).any():
             warn(
@@ -368,6 +369,6 @@ class StabilitySelection(MaskedEstimator):
                 "features that the model uses. The training mean stands in for them."
             )
             data[missing] = 0.0
-        if self._in_runs and groups is not None:
-            clean_runs(data, self._space.cleaning, group_numbers(groups, len(data)))
+        if are_runs:
+            clean_runs(data, self._space.cleaning, runs)
         return data @ self.coef_[..., used].T + self.intercept_

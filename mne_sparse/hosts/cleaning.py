@@ -11,14 +11,12 @@ from numpy.typing import NDArray
 
 from ..solvers.arrays import Matrix
 from .messages import logger, warn
+from .training_runs import TrainingRuns
 
 _FILTERS = ("detrend", "low_pass", "high_pass")
 _CHUNK_VALUES = 2**19
 # What cleaning leaves of a feature is rounding if it is under this share of its variation.
 _ROUNDING = 1e-6
-# Past this mean square, offsets outweigh all else in standardised samples. A few voxels that hardly
-# varied in training must not decide that.
-_MOST_POWER, _OUTLIER = 2.0, 5.0
 
 
 class Stretch(NamedTuple):
@@ -88,7 +86,7 @@ class Cleaning:
 class Standardised:
     """The usable features, each a row of X with unit variance, and every feature's statistics.
 
-    ``in_runs`` tells whether runs lost offsets or drifts, which new samples would still have.
+    ``runs`` is None unless runs lost offsets or drifts, which new samples would still have.
     If X is a choice of samples, ``offsets`` and ``sizes`` are its statistics within the whole.
     """
 
@@ -96,7 +94,7 @@ class Standardised:
     usable: NDArray[np.intp]
     mean: Matrix
     scale: Matrix
-    in_runs: bool
+    runs: TrainingRuns | None
     offsets: Matrix | float = 0.0
     sizes: Matrix | float = 1.0
 
@@ -135,9 +133,9 @@ def standardise(
         raise ValueError(
             "Nothing is left of the data after cleaning. Use fewer confounds, or longer runs."
         )
-    return Standardised(
-        X[:n_kept], np.flatnonzero(scale), mean, np.where(scale, scale, 1.0), in_runs
-    )
+    X, lengths = X[:n_kept], [int(stretch.samples.sum()) for stretch in stretches]
+    runs = TrainingRuns.of(X.T, np.ones(n_kept, X.dtype), lengths) if in_runs else None
+    return Standardised(X, np.flatnonzero(scale), mean, np.where(scale, scale, 1.0), runs)
 
 
 def of_samples(data: Standardised, kept: NDArray[np.bool_]) -> Standardised:
@@ -172,21 +170,6 @@ def check_target_survives(cleaning: Cleaning, groups: Matrix, y: Matrix) -> None
 def clean_runs(data: Matrix, cleaning: Cleaning, runs: Matrix) -> None:
     """Clean new, standardised runs in place."""
     _clean(data, cleaning, [Stretch(runs == k, None) for k in np.unique(runs)], keep_means=False)
-
-
-def check_no_offsets(standardised: Matrix) -> None:
-    """Raise if samples of unknown runs lie far from the cleaned training runs.
-
-    They cannot be cleaned: as a run, the chosen volumes of one class would lose their signal.
-    """
-    if (power := np.nanmean(np.minimum(standardised**2, _OUTLIER**2))) > _MOST_POWER:
-        raise ValueError(
-            f"These samples lie {np.sqrt(power):.1f} or more times as far from the training mean "
-            "as the cleaned training runs, so they have offsets or drifts of their own. Pass whole "
-            "runs, with the run of each sample as groups=. For chosen samples or cross-validation, "
-            "clean each run first, as with nilearn.image.clean_img, and fit on them as one, with "
-            "no temporal steps."
-        )
 
 
 def report_unusable(n_features: int, n_missing: int, n_usable: int) -> None:

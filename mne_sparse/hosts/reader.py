@@ -11,13 +11,14 @@ from sklearn.base import BaseEstimator
 
 from ..solvers.arrays import Indices, Matrix
 from .channels import scales_by_type
-from .cleaning import check_no_offsets, check_target_survives, report_unusable, standardise
+from .cleaning import check_target_survives, report_unusable, standardise
 from .epochs import loaded
 from .images import holds_images
 from .layouts import ImageLayout, Layout, is_collection, listed
 from .messages import name_list, warn
 from .recordings import SENSORS, SOURCES, SensorLayout, SourceLayout
 from .samples import Samples, are_runs, numbered, run_means, runs_of, without_bad
+from .training_runs import TrainingRuns
 
 
 def layout_of(data: Any, mask: Any, as_trials: bool) -> Layout:
@@ -54,7 +55,9 @@ class Reader:
         as_trials = y is not None and np.asarray(y).shape[:1] == (_count_trials(data),)
         self.layout = layout_of(data, mask, as_trials)
         self._may_centre = centre_runs
-        self._in_runs = self._centres = False
+        #: Set if runs are cleaned: by centring alone, or else by the masker's steps.
+        self._runs: TrainingRuns | None = None
+        self._centres = False
         self._statistics: tuple[Any, Any] = 0.0, 1.0
 
     def learn(
@@ -77,9 +80,7 @@ class Reader:
             # The offsets of runs would otherwise be the first components.
             self._centres = self._may_centre and are_runs(self.layout, samples, rows, y)
             if self._centres:
-                mean = X.mean(axis=0, dtype=float)
-                X = X - run_means(X, runs_of(samples, rows.lengths))
-                self._statistics = mean, np.where((spread := X.std(axis=0)) > 0, spread, np.inf)
+                X = self._learn_centring(X, runs_of(samples, rows.lengths))
         self.scale = _type_scales(X, self.layout.types, self.usable)
         if isinstance(self.layout, SensorLayout):
             self.layout.needed = [self.layout.name(feature) for feature in self.usable]
@@ -102,17 +103,18 @@ class Reader:
         X = self._picked(samples.X)
         if not np.isfinite(X.sum()):
             self._refuse_missing(X, samples.rows, self.usable)
+        (mean, scale), cleaning = self._statistics, self.layout.cleaning
+        runs = runs_of(samples, rows.lengths)
         is_part = groups is None and (min(rows.lengths) == 1 or is_selection)
-        mean, scale = self._statistics
-        if is_part and (self._in_runs or self._centres) and not with_offsets:
-            check_no_offsets((X - mean) / scale)
-            X = (X - mean) / (scale if self.layout.cleaning.standardize else 1)
-        elif self._centres and not with_offsets:
-            X = X - run_means(X, runs_of(samples, rows.lengths))
-        elif self._in_runs:
+        if self._runs is None or with_offsets:
+            X = (X - mean) / scale if cleaning.standardize else X
+        elif is_part or not self._runs.are_whole(runs):
+            self._runs.check_no_offsets((X - mean) / scale)
+            X = (X - mean) / (scale if cleaning.standardize else 1)
+        elif self._centres:
+            X = X - run_means(X, runs)
+        else:
             X = self._clean_runs(replace(samples, X=X), rows.lengths)
-        elif self.layout.cleaning.standardize:
-            X = (X - mean) / scale
         return replace(samples, X=self._scaled(X))
 
     def whole(self, data: Any, samples: Samples, groups: Any, owner: BaseEstimator) -> Matrix:
@@ -167,6 +169,13 @@ class Reader:
                 f"{rows[row]}. Leave out that sample or that feature."
             )
 
+    def _learn_centring(self, X: Matrix, runs: Indices) -> Matrix:
+        mean, X = X.mean(axis=0, dtype=float), X - run_means(X, runs)
+        spread = np.sqrt(np.einsum("ij,ij->j", X, X, dtype=float) / len(X))
+        self._statistics = mean, np.where(spread > 0, spread, np.inf)
+        self._runs = TrainingRuns.of(X, self._statistics[1], np.bincount(runs))
+        return X
+
     def _learn_cleaning(self, samples: Samples, lengths: list[int], y: Any) -> Matrix:
         cleaning, runs = self.layout.cleaning, runs_of(samples, lengths)
         values = (
@@ -180,11 +189,13 @@ class Reader:
         found = standardise(samples.X, cleaning, None, runs, values)
         if y is not None:
             check_target_survives(cleaning, runs, y)
-        self.usable, self._in_runs = found.usable, found.in_runs or cleaning.high_variance
+        self.usable, self._runs = found.usable, found.runs
+        if cleaning.high_variance and found.runs is None:
+            self._runs = TrainingRuns.of(found.X.T, np.ones(len(found.X)), np.bincount(runs))
         self._statistics = found.mean[found.usable], found.scale[found.usable]
         if cleaning.standardize:
             return found.X.T
-        return found.X.T * self._statistics[1] + (0 if self._in_runs else self._statistics[0])
+        return found.X.T * self._statistics[1] + (0 if self._runs else self._statistics[0])
 
     def _clean_runs(self, samples: Samples, lengths: list[int]) -> Matrix:
         cleaning = replace(self.layout.cleaning, runs=None, lengths=tuple(lengths))

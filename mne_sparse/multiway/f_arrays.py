@@ -24,12 +24,13 @@ from ..hosts.labelled import as_tensor
 from ..hosts.messages import log_level, name_list, warn
 from ..resampling.parallel import parallel_map
 from ..solvers.arrays import Array, Indices
+from ..solvers.stopping import stop_if_abandoned
 from .maximum import check_test, family_p_values, family_threshold
 
 # A stratum with less than this share of the data's squares holds only rounding.
 _ROUNDING = 1e-26
 # All permutations of a run of points are one product, of about this many entries.
-_PRODUCTS, _FEWEST_POINTS = 2**20, 64
+_PRODUCTS, _FEWEST_POINTS, _N_TASKS = 2**20, 64, 32
 
 
 @dataclass(frozen=True, repr=False)
@@ -238,11 +239,20 @@ def _test(
             shares /= np.maximum(1 - _squares(products[dfs[0] :]), np.float32(1e-6))
         return F * dfs[1] / dfs[0], shares.max(axis=1)
 
-    step = max(_PRODUCTS // len(shuffled), _FEWEST_POINTS)
-    parts = [slice(start, start + step) for start in range(0, Y.shape[1], step)]
-    found = parallel_map(of_points, parts, n_jobs=n_jobs, description="Points")
-    F = np.concatenate([own for own, _ in found])
-    shares = np.max([highest for _, highest in found], axis=0).astype(float)
+    def of_task(points: range) -> tuple[Array, Array]:
+        parts, shares = [], np.zeros(len(orders))
+        for start in points[::step]:
+            stop_if_abandoned()
+            F, highest = of_points(slice(start, min(start + step, points.stop)))
+            parts.append(F)
+            np.maximum(shares, highest, out=shares)
+        return np.concatenate(parts), shares
+
+    step, points = max(_PRODUCTS // len(shuffled), _FEWEST_POINTS), range(Y.shape[1])
+    size = max(-(-len(points) // _N_TASKS), step)
+    tasks = [points[start : start + size] for start in points[::size]]
+    found = parallel_map(of_task, tasks, n_jobs=n_jobs, description="Points")
+    F, shares = np.concatenate([own for own, _ in found]), np.max([own for _, own in found], axis=0)
     maxima = shares / np.maximum(1 - shares, 1e-30) * dfs[1] / dfs[0]
     # Rounding in single precision must not part the data from the permutations that equal them.
     return F, np.where(np.isclose(shares, shares[0], rtol=1e-5), F.max(), maxima), dfs

@@ -36,6 +36,7 @@ _MODULES = {
     "hosts.recordings": "SensorLayout SourceLayout",
     "hosts.regions": "RegionSpace",
     "hosts.source_space": "SourcePoints",
+    "hosts.training_runs": "TrainingRuns",
     "hosts.whitening": "Whitening",
     "inverse.results": "ActiveSources SourceFit SourcePath",
     "inverse.special_fits": "PatchFit TimeFrequencyFit",

@@ -183,6 +183,7 @@ def test_one_class_as_long_as_a_run_keeps_its_signal(patches):
     model = fit(patches.imgs, labels, masker, groups=RUNS)
     chosen = image.index_img(patches.imgs, np.flatnonzero(labels)[:24])
     assert model.predict(chosen).mean() > 0.85
+    assert model.predict(chosen.slicer[..., :9], groups=np.zeros(9)).mean() > 0.85
 
 
 def test_filters_refuse_runs_that_are_too_short(patches):

@@ -182,6 +182,16 @@ def test_a_maskers_steps_apply_to_each_run(blocks):
         classifier.predict(image.math_img("img + 20", img=whole))
 
 
+def test_a_few_samples_keep_their_scores_however_they_come(made):
+    runs = [run - run.mean(axis=0) for run in np.split(made.X[:, :6], 4)]
+    model = GeneralizablePCA(2).fit(runs)
+    strongest = np.argsort(-np.linalg.norm(runs[0], axis=1))
+    for count in 1, 2, 30:
+        for groups in None, np.zeros(count):
+            found = model.transform(runs[0][strongest[:count]], groups=groups)
+            np.testing.assert_allclose(found, model.transform(runs[0])[strongest[:count]])
+
+
 def test_samples_without_offsets_need_no_runs(blocks):
     runs = [apply_mask(img, blocks.mask_img) for img in blocks.imgs]
     imgs = [unmask(run - run.mean(axis=0) + 100, blocks.mask_img) for run in runs]
