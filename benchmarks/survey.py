@@ -1,6 +1,7 @@
 """Every interface on inputs that no other benchmark uses, at a usual size and at ten times it.
 
-Run as ``python -m benchmarks.survey [sources voxels regions factors arrays commands cores]``.
+Run as ``python -m benchmarks.survey [sources voxels regions factors arrays outputs commands
+cores]``.
 """
 
 import subprocess
@@ -18,14 +19,20 @@ import nibabel as nib
 import numpy as np
 import pandas as pd
 from nilearn import datasets
+from nilearn.decomposition import CanICA
+from nilearn.image import index_img, math_img
 from nilearn.surface import SurfaceImage
 from scipy import ndimage
-from sklearn.decomposition import NMF, FactorAnalysis
+from sklearn.covariance import GraphicalLassoCV
+from sklearn.decomposition import NMF, PCA, FactorAnalysis
 from sklearn.linear_model import RidgeClassifier
+from tensorly.decomposition import non_negative_parafac_hals, tucker
 
 import mne_sparse
 from mne_sparse import connectome, decoding, decomposition, evaluation, multiway, simulation
 from mne_sparse.solvers.threads import one_blas_thread
+from tests.results import MAKERS, Inputs, Results
+from tests.viz.test_viewers import options_for
 
 from .measure import (
     in_new_process,
@@ -39,6 +46,7 @@ from .measure import (
 plt.switch_backend("agg")
 _SCRATCH = TemporaryDirectory()
 FOLDER = Path(_SCRATCH.name)
+_IN_3D = "brain", "cones", "dipoles"
 
 
 def _timed(call):
@@ -55,9 +63,14 @@ def _quickest(call):
 
 
 def _survey(name, make):
-    """``make(scale)`` returns the input's values, and the calls by name."""
-    usual = {label: _quickest(call) for label, call in make(1)[1].items()}
-    values, calls = make(10)
+    """``make(scale)`` returns the input's values, the calls by name, and the peers of some."""
+    _, calls, peers = make(1)
+    usual = {label: _quickest(call) for label, call in calls.items()}
+    beside = {
+        label: f"{peer}: {times(_quickest(call) / usual[label])}"
+        for label, (peer, call) in peers.items()
+    }
+    values, calls, _ = make(10)
     floor, rows = _quickest(values.copy), []
     for label, call in calls.items():
         large = _timed(call)
@@ -65,6 +78,7 @@ def _survey(name, make):
             {
                 "Call": f"`{label}`",
                 "Usual": seconds(usual[label]),
+                "Peer's time over ours": beside.get(label),
                 "Ten times": seconds(large),
                 "Growth": times(large / usual[label]),
                 "Over the floor": round(large / floor),
@@ -75,11 +89,17 @@ def _survey(name, make):
     write_table(f"survey_{name}", sorted(rows, key=lambda row: -row["Over the floor"]))
 
 
-def _outputs(result, **options):
+def _draw(result, viewer=None, options=None):
+    drawn = mne_sparse.plot(result, viewer, show=False, **options or {})
+    if isinstance(drawn, plt.Figure):
+        drawn.canvas.draw()
+
+
+def _outputs(result):
     path, kind = FOLDER / f"{type(result).__name__}.h5", type(result).__name__
     return {
-        f"plot({kind})": lambda: mne_sparse.plot(result, show=False, **options).canvas.draw(),
-        f"report({kind})": partial(mne_sparse.report, result, **options),
+        f"plot({kind})": partial(_draw, result),
+        f"report({kind})": partial(mne_sparse.report, result),
         f"save({kind})": partial(mne_sparse.save, result, path, overwrite=True),
         f"load({kind})": partial(mne_sparse.load, path),
     }
@@ -117,7 +137,10 @@ def _source_calls(scale):
     calls["mixed_norm_path"] = partial(problem.mixed_norm_path, evoked)
     calls["mixed_norm(epochs)"] = lambda: problem.mixed_norm(epochs).time_courses
     calls["source_stability, 20"] = partial(problem.source_stability, epochs, n_resamples=20)
-    return forward["sol"]["data"], calls | _outputs(problem.mixed_norm(evoked))
+    fit = problem.mixed_norm(evoked)
+    calls["SourceFit.to_data_frame"] = fit.to_data_frame
+    peer = partial(mne.inverse_sparse.mixed_norm, *inputs, fit.alpha)
+    return forward["sol"]["data"], calls | _outputs(fit), {"mixed_norm": ("MNE", peer)}
 
 
 def _cortex(n_samples):
@@ -138,26 +161,31 @@ def _voxel_calls(scale):
     groups = np.arange(len(y)) * 5 // len(y)
     model = decoding.StabilitySelection(n_resamples=20)
     model.fit(image, y, groups=groups)
+    variates = evaluation.CanonicalVariates()
+    atlas, ica = decomposition.MultiSubjectDictionary(6), decomposition.InfomaxICA(6)
+    maps = [index_img(image, k) for k in range(0, len(y), 6)]
     calls = {
         "StabilitySelection.fit, 20": partial(model.fit, image, y, groups=groups),
         "StabilitySelection.predict": partial(model.predict, image),
         "StabilitySelection.to_data_frame": model.to_data_frame,
-        'plot(..., "surface")': lambda: mne_sparse.plot(model, "surface", show=False).canvas.draw(),
-        "CanonicalVariates.fit": partial(
-            evaluation.CanonicalVariates().fit, image, y, groups=groups
-        ),
+        'plot(..., "surface")': partial(_draw, model, "surface"),
+        "CanonicalVariates.fit": partial(variates.fit, image, y, groups=groups),
+        "CanonicalVariates.predict": partial(variates.predict, image),
+        "consensus": partial(evaluation.consensus, maps),
+        "roc_curves": partial(evaluation.roc_curves, maps, math_img("map > 2", map=maps[0])),
         "npairs(RidgeClassifier)": partial(
             evaluation.npairs, RidgeClassifier(), image, y, groups=groups
         ),
         "learning_curves": partial(
             evaluation.learning_curves, RidgeClassifier(), image, y, n_splits=5
         ),
-        "MultiSubjectDictionary(6).fit": partial(
-            decomposition.MultiSubjectDictionary(6).fit, [image] * 3
-        ),
-        "InfomaxICA(6).fit": partial(decomposition.InfomaxICA(6).fit, image),
+        "MultiSubjectDictionary(6).fit": partial(atlas.fit, [image] * 3),
+        "InfomaxICA(6).fit": partial(ica.fit, image),
     }
-    return np.vstack(list(image.data.parts.values())), calls | _outputs(model)
+    for name in "transform", "score", "subject_maps":
+        calls[f"MultiSubjectDictionary.{name}"] = partial(getattr(atlas, name), [image])
+    peers = {"InfomaxICA(6).fit": ("Nilearn", partial(CanICA(n_components=6).fit, [image]))}
+    return np.vstack(list(image.data.parts.values())), calls | _outputs(model), peers
 
 
 def _subjects(count):
@@ -179,7 +207,12 @@ def _region_calls(scale):
         "find_communities": partial(connectome.find_communities, model),
         "Communities.mutual_information": connectome.find_communities(model).mutual_information,
     }
-    return np.array(tables), calls | _outputs(model)
+    calls |= {
+        f"GroupGraphLasso.{name}": getattr(model, name) for name in ("to_data_frame", "to_networkx")
+    }
+    peer = partial(GraphicalLassoCV().fit, pd.concat(tables).astype(float))
+    peers = {"GraphLasso.fit, as sessions": ("scikit-learn", peer)}
+    return np.array(tables), calls | _outputs(model), peers
 
 
 def _raw(n_samples):
@@ -194,6 +227,8 @@ def _factor_calls(scale):
     models = d.GeneralizablePCA(), d.InfomaxICA(), d.MolgedeySchusterICA(), d.MeanFieldICA(8)
     models += d.IndependentFactorAnalysis(3), d.ConvolutiveICA(4, n_lags=3, n_source_lags=2)
     calls = {f"{model!r}.fit": partial(model.fit, raw) for model in models}
+    for model in models[3:]:
+        calls[f"{type(model).__name__}.remove"] = partial(model.remove, raw, [0])
     ica, few = d.InfomaxICA(8).fit(raw), raw.get_data(range(8)).T
     calls |= {
         name: partial(getattr(ica, name), raw) for name in ("transform", "score", "get_sources")
@@ -210,7 +245,19 @@ def _factor_calls(scale):
             evaluation.select_order, NMF(), abs(few), orders=[1, 2, 3]
         ),
     }
-    return raw.get_data(), calls | _outputs(ica)
+    theirs = mne.preprocessing.ICA(
+        8, method="picard", fit_params={"ortho": False, "extended": True}
+    )
+    peers = {
+        "GeneralizablePCA().fit": (
+            "scikit-learn",
+            lambda: PCA("mle").fit_transform(raw.get_data().T),
+        ),
+        "InfomaxICA().fit": ("MNE", partial(theirs.fit, raw)),
+        "get_sources": ("MNE", partial(theirs.get_sources, raw)),
+        "remove": ("MNE", lambda: theirs.apply(raw.copy(), exclude=[0])),
+    }
+    return raw.get_data(), calls | _outputs(ica), peers
 
 
 def _study(count):
@@ -245,13 +292,24 @@ def _array_calls(scale):
         "Parafac(2).fit": partial(model.fit, array),
         "Parafac.split_half": partial(model.split_half, array),
         "Tucker(2).fit": partial(multiway.Tucker(2).fit, array),
+        "Tucker(2, n_init=1).fit": partial(multiway.Tucker(2, n_init=1).fit, array),
         "anova": partial(multiway.anova, array),
         "cluster_components": partial(multiway.cluster_components, fits),
         "ShiftedParafac().fit": partial(multiway.ShiftedParafac().fit, joined),
         "find_artifacts": partial(multiway.find_artifacts, joined),
         "track_coherence": partial(multiway.track_coherence, joined, joined.ch_names[0]),
     }
-    return np.array([epochs.get_data() for epochs in subjects]), calls | _outputs(model)
+    calls["Artifacts.apply"] = partial(multiway.find_artifacts(joined).apply, joined)
+    calls["Parafac.reconstruct"] = model.reconstruct
+    peers = {
+        "Parafac(2).fit": (
+            "TensorLy",
+            partial(non_negative_parafac_hals, array.values, 2, init="random"),
+        ),
+        "Tucker(2).fit": ("TensorLy", partial(tucker, array.values, [2] * 5, init="random")),
+    }
+    peers["Tucker(2, n_init=1).fit"] = peers["Tucker(2).fit"]
+    return np.array([epochs.get_data() for epochs in subjects]), calls | _outputs(model), peers
 
 
 def sources():
@@ -272,6 +330,27 @@ def factors():
 
 def arrays():
     _survey("arrays", _array_calls)
+
+
+def outputs():
+    """Draw, report, save and load a small result of every kind."""
+    results, rows = Results(Inputs(FOLDER)), []
+    for name in MAKERS:
+        result, row = results[name], {"Result": name}
+        for label, call in _outputs(result).items():
+            row[f"`{label.partition('(')[0]}`"] = seconds(_quickest(call))
+        named = {
+            viewer: _quickest(
+                partial(_draw, result, viewer, options_for(name, viewer, results.inputs))
+            )
+            for viewer in mne_sparse.viewers(result)
+            if viewer not in _IN_3D
+        }
+        if named:
+            slowest = max(named, key=named.get)
+            row["The slowest host's viewer"] = f"`{slowest}`: {seconds(named[slowest])}"
+        rows.append(row)
+    write_table("survey_outputs", rows)
 
 
 def commands():
@@ -367,4 +446,4 @@ def cores():
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
-    run_parts(sources, voxels, regions, factors, arrays, commands, cores)
+    run_parts(sources, voxels, regions, factors, arrays, outputs, commands, cores)

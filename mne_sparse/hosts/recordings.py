@@ -160,6 +160,9 @@ class SensorLayout(TimeLayout):
         copy = item.copy() if isinstance(item, mne.Evoked) else item.copy().load_data()
         copy = copy if keep_rest else copy.pick(self.info.ch_names)
         picks = positions(self.info.ch_names, copy.ch_names)
+        if isinstance(item, mne.io.BaseRaw):
+            copy[picks, :] = trials[0]
+            return copy
         values = trials if isinstance(item, mne.BaseEpochs) else trials[0]
         return copy.apply_function(lambda _: values, picks, channel_wise=False)
 

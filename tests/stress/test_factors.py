@@ -59,7 +59,7 @@ def test_lost_rank_a_flat_channel_and_mixed_types(way, mixture):
 
 @pytest.mark.filterwarnings("ignore:Leaving out 2")
 @pytest.mark.parametrize(
-    "model", [d.GeneralizablePCA(), d.InfomaxICA(), PCA(), FactorAnalysis()], ids=str
+    "model", [d.GeneralizablePCA(), d.InfomaxICA(), PCA(), FactorAnalysis(max_iter=5000)], ids=str
 )
 @pytest.mark.parametrize("criterion", ["likelihood", "bic"])
 def test_the_order_of_a_spoilt_autocorrelated_recording(model, criterion, mixture):

@@ -35,7 +35,7 @@ class Linear:
 
     def sources(self, X: Any, stretches: Indices) -> Array:
         """Return (samples, sources)."""
-        return (X - self.mean) @ self.unmixing.T
+        return X @ self.unmixing.T - self.mean @ self.unmixing.T
 
 
 @dataclass
