@@ -4,6 +4,7 @@ Run as ``python -m benchmarks.survey [sources voxels regions factors arrays outp
 cores]``.
 """
 
+import os
 import subprocess
 import sys
 import warnings
@@ -335,6 +336,7 @@ def arrays():
 def outputs():
     """Draw, report, save and load a small result of every kind."""
     results, rows = Results(Inputs(FOLDER)), []
+    os.environ["SUBJECTS_DIR"] = str(FOLDER)
     for name in MAKERS:
         result, row = results[name], {"Result": name}
         for label, call in _outputs(result).items():

@@ -356,14 +356,16 @@ class StabilitySelection(MaskedEstimator):
         raw = self._space.read(self, X)
 
         def standardised(features: Indices) -> Array:
-            return (raw.take(features, axis=1) - self.mean_[features]) / self.scale_[features]
+            centred = raw.take(features, axis=1) - self.mean_[features]
+            return np.divide(centred, self.scale_[features], out=centred)
 
         runs = group_numbers(groups, len(raw))
         are_runs = self._runs is not None and groups is not None and self._runs.are_whole(runs)
         if self._runs is not None and not are_runs:
             self._runs.check_no_offsets(standardised(self._usable))
         data = standardised(used := np.flatnonzero(np.atleast_2d(self.coef_).any(axis=0)))
-        if (missing := ~np.isfinite(data)).any():
+        if not np.isfinite(data.sum()):
+            missing = ~np.isfinite(data)
             warn(
                 f"{missing.any(axis=1).sum()} samples are NaN in {missing.any(axis=0).sum()} "
                 "features that the model uses. The training mean stands in for them."
