@@ -364,8 +364,7 @@ class StabilitySelection(MaskedEstimator):
         if self._runs is not None and not are_runs:
             self._runs.check_no_offsets(standardised(self._usable))
         data = standardised(used := np.flatnonzero(np.atleast_2d(self.coef_).any(axis=0)))
-        if not np.isfinite(data.sum()):
-            missing = ~np.isfinite(data)
+        if (missing := ~np.isfinite(data)).any():
             warn(
                 f"{missing.any(axis=1).sum()} samples are NaN in {missing.any(axis=0).sum()} "
                 "features that the model uses. The training mean stands in for them."
