@@ -104,11 +104,10 @@ class Reader:
         if not np.isfinite(X.sum()):
             self._refuse_missing(X, samples.rows, self.usable)
         (mean, scale), cleaning = self._statistics, self.layout.cleaning
-        runs = runs_of(samples, rows.lengths)
         is_part = groups is None and (min(rows.lengths) == 1 or is_selection)
         if self._runs is None or with_offsets:
             X = (X - mean) / scale if cleaning.standardize else X
-        elif is_part or not self._runs.are_whole(runs):
+        elif is_part or not self._runs.are_whole(runs := runs_of(samples, rows.lengths)):
             self._runs.check_no_offsets((X - mean) / scale)
             X = (X - mean) / (scale if cleaning.standardize else 1)
         elif self._centres:

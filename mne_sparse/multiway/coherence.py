@@ -127,7 +127,7 @@ def track_coherence(
         cells = Cells(epochs, (mne.BaseEpochs,), None)
         grid = Wavelets(cells.info, cells.times, **options | wavelets)
         source, point = grid.reference(reference)
-        _check_memory(len(cells.first), cells, grid)
+        _check_memory(cells, grid)
         trials = cells.cells[()].trials(cells.info.ch_names)
         if (live := are_live(trials)[:, source]).sum() < _FEWEST_TRIALS:
             raise ValueError(
@@ -173,9 +173,9 @@ def track_coherence(
     return CoherenceTrack(coherence, phase, tested, p, reference, level)
 
 
-def _check_memory(n_trials: int, cells: Cells, grid: Wavelets) -> None:
+def _check_memory(cells: Cells, grid: Wavelets) -> None:
     """Count the trials and their spectra, one frequency's coefficients, and the result."""
-    n_channels, n_points = cells.info["nchan"], len(grid.axes["time"])
+    n_trials, n_channels, n_points = len(cells.first), cells.info["nchan"], len(grid.times)
     per_channel = n_trials * (24 * len(cells.times) + 64 * n_points)
     per_channel += 64 * len(grid.freqs) * n_points
     job = f"Tracking {n_trials:,} trials of {n_channels:,} channels"
