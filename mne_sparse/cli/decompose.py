@@ -63,7 +63,8 @@ def _factors(arguments: Namespace, named: dict[str, Any], out: Path) -> Any:
         maps.to_filename(out / "maps.nii.gz")
     else:
         write_table(pd.DataFrame(maps), out / "maps.tsv")
-    write_table(model._course_table(), out / "time_courses.tsv", index=True, float_format="%.7g")
+    courses = model.time_course_table()
+    write_table(courses, out / "time_courses.tsv", index=True, float_format="%.7g")
     return model
 
 

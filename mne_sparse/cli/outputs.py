@@ -10,6 +10,7 @@ from typing import Any
 
 import matplotlib
 
+from ..hosts.messages import name_list
 from ..storage import save
 from ..storage.staging import staged
 from ..viz import report
@@ -31,7 +32,11 @@ def output_folder(arguments: Namespace) -> Iterator[Path]:
     with staged(out, check) as scratch:
         yield scratch
         written = sorted(path.name + "/" * path.is_dir() for path in scratch.iterdir())
+        new = {out / path.relative_to(scratch) for path in scratch.rglob("*")}
     print(f"\nWrote {', '.join(written)} to {out}")
+    beside = {path for folder in {path.parent for path in new} for path in folder.iterdir()}
+    if others := sorted(path.relative_to(out).as_posix() for path in beside - new):
+        print(f"Not from this run, and left as they were: {name_list(others)}")
 
 
 def guard(arguments: Namespace) -> Callable[[Path], None]:

@@ -14,6 +14,7 @@ from ..hosts.cleaning import (
     Standardised,
     check_target_survives,
     clean_runs,
+    in_chunks,
     of_samples,
     standardise,
 )
@@ -363,13 +364,20 @@ class StabilitySelection(MaskedEstimator):
         are_runs = self._runs is not None and groups is not None and self._runs.are_whole(runs)
         if self._runs is not None and not are_runs:
             self._runs.check_no_offsets(standardised(self._usable))
-        data = standardised(used := np.flatnonzero(np.atleast_2d(self.coef_).any(axis=0)))
-        if (missing := ~np.isfinite(data)).any():
+        used = np.flatnonzero(np.atleast_2d(self.coef_).any(axis=0))
+        decisions, gaps = self.intercept_, []
+        for features in in_chunks(used, len(raw)):
+            data = standardised(features)
+            if not (finite := np.isfinite(data)).all():
+                data[~finite] = 0.0
+                gaps.append(~finite[:, ~finite.all(axis=0)])
+            if are_runs:
+                clean_runs(data, self._space.cleaning, runs)
+            decisions = decisions + data @ self.coef_[..., features].T
+        if gaps:
+            missing = np.hstack(gaps)
             warn(
-                f"{missing.any(axis=1).sum()} samples are NaN in {missing.any(axis=0).sum()} "
-                "features that the model uses. The training mean stands in for them."
+                f"{missing.any(axis=1).sum()} samples are NaN in {missing.shape[1]} features that "
+                "the model uses. The training mean stands in for them."
             )
-            data[missing] = 0.0
-        if are_runs:
-            clean_runs(data, self._space.cleaning, runs)
-        return data @ self.coef_[..., used].T + self.intercept_
+        return decisions

@@ -102,11 +102,9 @@ class FactorModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, MaskedEstim
         courses = self._scores(self._read(X, groups)) / self._sizes
         return self._reader.layout.courses(X, courses, self._component_names())
 
-    def _component_names(self) -> list[str]:
-        return [f"C{k:03d}" for k in range(self.n_components_)]
-
-    def _course_table(self) -> pd.DataFrame:
+    def time_course_table(self) -> pd.DataFrame:
         """Return ``time_courses_`` by the samples' numbers, which skip what is marked as bad."""
+        check_is_fitted(self)
         samples = pd.Index(self._places[0], name="sample")
         return pd.DataFrame(self.time_courses_, samples, self._component_names())
 
@@ -114,15 +112,16 @@ class FactorModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, MaskedEstim
         self, X: Any, components: ArrayLike, *, groups: ArrayLike | None = None
     ) -> Any:
         """Return what these components, by number, add to the data, in its form and units."""
-        part = self._contribution(self._read(X, groups), self._chosen(components))
+        part = self._contribution(self._read(X, groups), components)
         return self._reader.restore(X, part, False, self)
 
     def remove(self, X: Any, components: ArrayLike, *, groups: ArrayLike | None = None) -> Any:
         """Return a copy of the data without these components. Other channels are kept."""
         samples = self._read(X, groups)
-        rest = self._reader.whole(X, samples, groups, self) - self._contribution(
-            samples, self._chosen(components)
-        )
+        rest = self._contribution(samples, components)
+        np.subtract(self._reader.whole(X, samples, groups, self), rest, out=rest)
+        # The copy of the data can then take their memory.
+        del samples
         return self._reader.restore(X, rest, True, self)
 
     def score_samples(self, X: Any, *, groups: ArrayLike | None = None) -> Array:
@@ -170,6 +169,9 @@ class FactorModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, MaskedEstim
         self.time_courses_, self._places = scores, (samples.rows, samples.stretches)
         self.n_components_ = self._n_features_out = len(self._patterns)
 
+    def _component_names(self) -> list[str]:
+        return [f"C{k:03d}" for k in range(self.n_components_)]
+
     def _as_maps(self, patterns: Array) -> Any:
         return self._reader.wrap((patterns.T * self._sizes).T, in_units=True)
 
@@ -183,10 +185,14 @@ class FactorModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, MaskedEstim
     def _log_likelihoods(self, samples: Samples) -> Array:
         raise NotImplementedError
 
-    def _contribution(self, samples: Samples, chosen: Indices) -> Array:
+    def _contribution(self, samples: Samples, components: ArrayLike) -> Array:
+        chosen = self._chosen(components)
+        scores = self._scores(samples)[:, chosen]
         # Recordings lie channel by channel, and arrays in two orders are slow to subtract.
-        out = np.empty_like(samples.X, float)
-        return np.matmul(self._scores(samples)[:, chosen], self._patterns[chosen], out=out)
+        return self._mix(scores, chosen, samples.stretches, np.empty_like(samples.X, float))
+
+    def _mix(self, scores: Array, chosen: Indices, stretches: Indices, out: Array) -> Array:
+        return np.matmul(scores, self._patterns[chosen], out=out)
 
     def _read(self, X: Any, groups: ArrayLike | None, with_bad: bool = True) -> Samples:
         check_is_fitted(self)

@@ -7,7 +7,6 @@ from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_array, check_is_fitted
 
 from ..hosts.messages import warn
-from ..hosts.samples import Samples
 from ..solvers.arrays import Array, Indices
 from ..solvers.checks import as_count, is_auto
 from ..solvers.independent.bandwidth import passband
@@ -145,6 +144,5 @@ class ConvolutiveICA(IndependentComponents):
         if is_auto(self.n_lags) and self.n_lags_ == MOST_LAGS:
             warn(f"The best filters are the longest tried, of {MOST_LAGS} lags. Set n_lags.")
 
-    def _contribution(self, samples: Samples, chosen: Indices) -> Array:
-        sources = self._scores(samples)[:, chosen]
-        return convolved(sources, self._delayed[:, chosen], ages(samples.stretches))
+    def _mix(self, scores: Array, chosen: Indices, stretches: Indices, out: Array) -> Array:
+        return convolved(scores, self._delayed[:, chosen], ages(stretches), out)

@@ -115,7 +115,7 @@ def standardise(
     in_runs = not keep_means and (len(stretches) > 1 or bool(cleaning.options))
     X, n_kept = np.empty((len(usable), len(data)), np.float32), 0
     mean, scale = np.zeros(len(finite)), np.zeros(len(finite))
-    for features in np.array_split(usable, 1 + X.size // _CHUNK_VALUES):
+    for features in in_chunks(usable, len(data)):
         chunk = data.take(features, axis=1).astype(float)
         mean[features] = chunk.mean(axis=0)
         chunk -= mean[features]
@@ -136,6 +136,11 @@ def standardise(
     X, lengths = X[:n_kept], [int(stretch.samples.sum()) for stretch in stretches]
     runs = TrainingRuns.of(X.T, np.ones(n_kept, X.dtype), lengths) if in_runs else None
     return Standardised(X, np.flatnonzero(scale), mean, np.where(scale, scale, 1.0), runs)
+
+
+def in_chunks(features: NDArray[np.intp], n_samples: int) -> list[NDArray[np.intp]]:
+    """Split features into parts whose samples stay in the cache."""
+    return np.array_split(features, 1 + len(features) * n_samples // _CHUNK_VALUES)
 
 
 def of_samples(data: Standardised, kept: NDArray[np.bool_]) -> Standardised:

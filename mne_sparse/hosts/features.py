@@ -21,6 +21,8 @@ from .meshes import triangle_sides
 
 # A feature is missing where more than this share of it is taken from missing voxels.
 _MISSING_SHARE = 1e-3
+# So many features stay in the cache while they are transposed.
+_TRANSPOSED = 256
 _PICKERS = maskers.NiftiMasker, maskers.MultiNiftiMasker, maskers.SurfaceMasker
 
 
@@ -75,13 +77,19 @@ class ImageSpace(ArraySpace):
             return super().read(estimator, data)
         images, matrix, start = Images(data), np.empty((0, 0), np.float32), 0
         for slab in images.slabs():
-            part = self._pick(slab.values) if slab.space == self._own_grid else self._mask(slab)
+            masked = None if slab.space == self._own_grid else self._mask(slab)
             if not start:
-                shape = sum(images.lengths), part.shape[-1]
+                width = np.count_nonzero(self._inside) if masked is None else masked.shape[-1]
+                shape = sum(images.lengths), int(width)
                 job = "Reading {:,} volumes of {:,} features".format(*shape)
                 require_memory(8 * shape[0] * shape[1], job, "Use a smaller or coarser mask.")
                 matrix = np.empty(shape, np.float32)
-            matrix[start : start + len(part)], start = part, start + len(part)
+            part = matrix[start : start + slab.values.shape[-1]]
+            start += len(part)
+            if masked is None:
+                self._pick(slab.values, part)
+            else:
+                part[:] = masked
         if reset:
             estimator.n_features_in_ = matrix.shape[1]
         return matrix
@@ -94,18 +102,21 @@ class ImageSpace(ArraySpace):
         """Return the columns of a table that tell where these features are."""
         return super().locate(features) | {k: v[features] for k, v in self._places.items()}
 
-    def _pick(self, values: Matrix) -> Matrix:
-        """Do what :meth:`_mask` does when the masker only picks voxels, without its copies."""
+    def _pick(self, values: Matrix, part: Matrix) -> None:
+        """Fill the part as :meth:`_mask` would if the masker only picks, without its copies."""
         if values.flags.f_contiguous:
             places = np.ravel_multi_index(self._inside.nonzero(), self._inside.shape, order="F")
-            part = values.T.reshape(values.shape[-1], -1).take(places, axis=1)
+            # In its default mode, take writes to a buffer first.
+            values.T.reshape(len(part), -1).take(places, axis=1, out=part, mode="clip")
         else:
-            part = values[self._inside].T
+            series, places = values.reshape(-1, len(part)), np.flatnonzero(self._inside)
+            for first in range(0, len(places), _TRANSPOSED):
+                block = slice(first, first + _TRANSPOSED)
+                part[:, block] = series[places[block]].T
         missing, background = ~np.isfinite(part), self._background[self._inside].T
         if missing.any() or background.any():
             part[missing] = 0
             part[missing ^ background] = np.nan
-        return part
 
     def _mask(self, slab: Slab) -> Matrix:
         values, missing = slab.values, ~np.isfinite(slab.values)

@@ -31,10 +31,11 @@ from .signed_maps import are_placed
 
 @dataclass(frozen=True)
 class Sources:
-    """A source estimate, and its points if they are known."""
+    """A source estimate, and if they are known, its points and what its values are."""
 
     stc: Estimate
     points: SourcePoints | None = None
+    quantity: str = ""
 
     def anatomy(
         self, subject: str | None, subjects_dir: str | Path | None, forward: mne.Forward | None
@@ -129,10 +130,13 @@ def contents(result: Any, component: int = 0) -> list[Any]:
         case TrialFits():
             return contents(result.average, component)
         case SourceFit():
-            parts = _of_estimate(result.stc, result.sources.points), [Dipoles(result)]
-            return _only([*parts[0], *parts[1], *_of_field(_explained(result), False)], component)
+            found = _of_estimate(result.stc, result.sources.points, "Moment (Am)")
+            return _only(
+                [*found, Dipoles(result), *_of_field(_explained(result), False)], component
+            )
         case SourceStability():
-            return _only(_of_estimate(result.stc, result.fit.sources.points), component)
+            points = result.fit.sources.points
+            return _only(_of_estimate(result.stc, points, "Selection frequency"), component)
         case StabilitySelection() if result.masker_ is not None:
             return contents(result.scores_img_, component)
         case MultiSubjectDictionary() if result.masker_ is not None:
@@ -153,14 +157,19 @@ def contents(result: Any, component: int = 0) -> list[Any]:
             return _only([Network(result._graph, result.labels)], component)
         case SpatialImage() | SurfaceImage():
             return _of_image(result, component)
-    return _only(_of_estimate(result, None), component) if isinstance(result, SOURCES) else []
+    return _only(_of_estimate(result), component) if isinstance(result, SOURCES) else []
 
 
-def _of_estimate(stc: Estimate, points: SourcePoints | None) -> list[Any]:
+def _of_estimate(
+    stc: Estimate, points: SourcePoints | None = None, quantity: str = ""
+) -> list[Any]:
     if isinstance(stc, mne.MixedSourceEstimate | mne.MixedVectorSourceEstimate):
-        return [MixedSources(stc, points), CorticalSources(stc.surface(), points)]
+        return [
+            MixedSources(stc, points, quantity),
+            CorticalSources(stc.surface(), points, quantity),
+        ]
     is_cortical = isinstance(stc, mne.SourceEstimate | mne.VectorSourceEstimate)
-    return [(CorticalSources if is_cortical else VolumeSources)(stc, points)]
+    return [(CorticalSources if is_cortical else VolumeSources)(stc, points, quantity)]
 
 
 def _of_field(evoked: mne.Evoked, is_loading: bool) -> list[Any]:

@@ -100,7 +100,8 @@ def surface(
         plotting.plot_surf(surf_map=image, hemi=hemi, view=view, axes=axes, **own)
         axes.set_title(view if hemi == "both" else f"{hemi} {view}", fontsize="small", y=0.03)
     colours = ScalarMappable(Normalize(scale["vmin"], scale["vmax"]), scale["cmap"])
-    figure.colorbar(colours, figure.add_axes((0.92, 0.2, 0.015, 0.6)))
+    label = content.quantity if isinstance(content, Sources) else ""
+    figure.colorbar(colours, figure.add_axes((0.91, 0.2, 0.015, 0.6)), label=label)
     return finish(figure, show)
 
 

@@ -111,6 +111,17 @@ def test_recover_cleans_whole_runs_and_then_chooses_classes(runs, inputs):
     assert np.linalg.norm(table("out/clusters.tsv").loc[0, ["x", "y", "z"]] - np.array(PLACE)) < 10
 
 
+def test_overwriting_keeps_and_names_the_files_of_an_earlier_run(inputs, tmp_path, capsys):
+    for name, series in zip("ab", inputs.population.series, strict=True):
+        np.savetxt(f"{name}.txt", series)
+    run("connectome a.txt b.txt --out out")
+    assert "Not from this run" not in capsys.readouterr().out
+    run("connectome a.txt --alpha 10 --out out --overwrite")
+    stale = "communities.h5", "communities.tsv", "partial_correlations/b.tsv"
+    assert capsys.readouterr().out.endswith(f"left as they were: {', '.join(stale)}\n")
+    assert all((tmp_path / "out" / name).exists() for name in stale)
+
+
 def test_connectome_is_the_same_from_any_table_and_from_images(inputs):
     made, names = inputs.population, [f"r {k}" for k in range(12)]
     confound = np.random.default_rng(0).normal(size=(150, 2))

@@ -9,6 +9,7 @@ from sklearn.utils.estimator_checks import check_estimator
 from benchmarks.accuracy_decoding import null_data
 from mne_sparse import simulation
 from mne_sparse.decoding import StabilitySelection, ensemble
+from mne_sparse.hosts.cleaning import in_chunks
 
 
 def decoder(made, **options):
@@ -214,3 +215,14 @@ def test_a_sample_mask_equals_choosing_the_samples():
     chosen = StabilitySelection(n_resamples=20).fit(X[kept], y[kept])
     np.testing.assert_allclose(masked.scores_, chosen.scores_)
     np.testing.assert_allclose(masked.predict(X), chosen.predict(X), atol=1e-3)
+
+
+def test_a_large_batch_is_predicted_by_the_weights_with_the_mean_in_its_gaps(patches):
+    model = decoder(patches).fit(patches.X, patches.y)
+    X, used = np.tile(patches.X, (40, 1)), np.flatnonzero(model.coef_)
+    X[0, used[0]] = X[0, used[-1]] = X[5, used[-1]] = X[9, used[-1]] = np.nan
+    assert len(in_chunks(used, len(X))) > 1
+    with pytest.warns(RuntimeWarning, match="3 samples are NaN in 2 features"):
+        predicted = model.predict(X)
+    standardised = np.nan_to_num((X - model.mean_) / model.scale_)
+    np.testing.assert_allclose(predicted, standardised @ model.coef_ + model.intercept_, atol=1e-9)

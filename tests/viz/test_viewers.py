@@ -103,6 +103,14 @@ def test_an_estimate_draws_on_the_left_cortex_with_no_anatomy_files(results, tmp
     assert upper[:, :third].sum() > 15 and not lower[:, : 2 * third].any()
 
 
+@pytest.mark.parametrize(
+    ("name", "label"),
+    [("fit", "Moment (Am)"), ("stability", "Selection frequency"), ("estimate", "")],
+)
+def test_the_cortex_names_its_values_if_they_are_known(name, label, results):
+    assert plot(results[name], "surface", show=False).axes[-1].get_ylabel() == label
+
+
 def test_one_voxel_draws_on_the_cortex_and_a_deep_one_warns(tmp_path):
     def voxel(place):
         affine = nib.affines.from_matvec(3 * np.eye(3), np.subtract(place, 6))

@@ -54,7 +54,7 @@ def filtered(series: Array, filters: Array, age: Indices) -> Array:
     return sum((delayed(series, lag, age) * taps for lag, taps in enumerate(filters.T)), 0 * series)
 
 
-def convolved(sources: Array, filters: Array, age: Indices) -> Array:
+def convolved(sources: Array, filters: Array, age: Indices, out: Array | None = None) -> Array:
     """Return the channels of these sources, for filters of (lags, sources, channels)."""
     past = np.hstack([delayed(sources, lag, age) for lag in range(len(filters))])
-    return past @ filters.reshape(-1, filters.shape[-1])
+    return np.matmul(past, filters.reshape(-1, filters.shape[-1]), out=out)
