@@ -368,11 +368,11 @@ class StabilitySelection(MaskedEstimator):
         decisions, gaps = self.intercept_, []
         for features in in_chunks(used, len(raw)):
             data = standardised(features)
-            if not (finite := np.isfinite(data)).all():
-                data[~finite] = 0.0
-                gaps.append(~finite[:, ~finite.all(axis=0)])
+            if (missing := ~np.isfinite(data)).any():
+                gaps.append(missing[:, missing.any(axis=0)])
             if are_runs:
                 clean_runs(data, self._space.cleaning, runs)
+            data[missing] = 0.0
             decisions = decisions + data @ self.coef_[..., features].T
         if gaps:
             missing = np.hstack(gaps)

@@ -173,7 +173,11 @@ def check_target_survives(cleaning: Cleaning, groups: Matrix, y: Matrix) -> None
 
 
 def clean_runs(data: Matrix, cleaning: Cleaning, runs: Matrix) -> None:
-    """Clean new, standardised runs in place."""
+    """Clean new, standardised runs in place. Gaps first take the values next to them in time."""
+    if not (finite := np.isfinite(data)).all():
+        # Any other value would be a spike in a run with an offset, and tilt its trend.
+        known = pd.DataFrame(data).where(finite)
+        data[:] = known.groupby(runs).ffill().groupby(runs).bfill().fillna(0.0)
     _clean(data, cleaning, [Stretch(runs == k, None) for k in np.unique(runs)], keep_means=False)
 
 

@@ -96,6 +96,18 @@ def test_voxels_with_nan_are_left_out_and_named(patches, model):
     assert np.isnan(imgs.get_fdata()).sum() == 2
 
 
+def test_missing_volumes_do_not_spoil_the_rest_of_a_run_with_an_offset(patches):
+    masker = maskers.NiftiMasker(patches.mask_img, detrend=True)
+    model, runs = fit(patches.imgs, patches.y, masker), np.zeros(len(patches.y))
+    X = patches.X + 50 * np.random.default_rng(0).normal(size=patches.X.shape[1])
+    whole = model.predict(masking.unmask(X, patches.mask_img), groups=runs)
+    X[[0, 30]] = np.nan
+    with pytest.warns(RuntimeWarning, match="2 samples are NaN"):
+        found = model.predict(masking.unmask(X, patches.mask_img), groups=runs)
+    np.testing.assert_allclose(found[[0, 30]], model.intercept_)
+    assert abs(np.delete(found - whole, [0, 30])).max() < 0.2 * whole.std()
+
+
 def test_a_background_of_nan_costs_no_voxel_under_smoothing(patches):
     values = patches.imgs.get_fdata().copy()
     values[patches.mask_img.get_fdata() == 0] = np.nan
