@@ -192,6 +192,32 @@ MAKERS = {
         [multiway.Parafac(1, n_init=1).fit(i.array.isel(subject=k)) for k in range(3)]
     ),
 }
+CORTICAL = "brain cones interactive surface"
+VOLUME = "glass_brain interactive stat_map surface"
+FITTING = dict.fromkeys(MAKERS, "") | {
+    **dict.fromkeys(
+        ("fit", "vector fit", "mixed fit", "time-frequency fit", "patch fit", "trials"),
+        f"{CORTICAL} dipoles topomap",
+    ),
+    "volume fit": "brain dipoles interactive topomap volume",
+    **dict.fromkeys(("stability", "estimate", "PCA of sources"), CORTICAL),
+    **dict.fromkeys(("selection", "variates", "NPAIRS"), VOLUME),
+    **dict.fromkeys(("atlas", "Infomax"), f"{VOLUME} atlas"),
+    "surface selection": "interactive surface",
+    **dict.fromkeys(("graph", "group graph", "communities"), "connectome interactive"),
+    **dict.fromkeys(
+        ("PCA", "decorrelation", "consensus", "PARAFAC", "Tucker", "shifted"), "topomap"
+    ),
+}
+
+
+def options_for(name, viewer, inputs):
+    if name == "graph":
+        return {"coords": 30 * np.random.default_rng(0).normal(size=(4, 3))}
+    if "brain" not in FITTING[name].split():
+        return {}
+    kind = name.split()[0] if name in ("volume fit", "mixed fit") else "surface"
+    return {"subjects_dir": inputs.subjects_dir, "forward": inputs.forwards[kind]}
 
 
 class Results(dict):

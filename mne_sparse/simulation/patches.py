@@ -8,7 +8,7 @@ import nibabel as nib
 import numpy as np
 from nilearn.masking import apply_mask, unmask
 from numpy.typing import ArrayLike, NDArray
-from scipy import ndimage
+from scipy import linalg, ndimage
 from sklearn.feature_extraction.image import grid_to_graph
 from sklearn.metrics import average_precision_score, precision_recall_curve
 from sklearn.preprocessing import scale
@@ -152,7 +152,9 @@ def mutual_incoherence(X: ArrayLike, support: ArrayLike) -> float:
     data, active = scale(np.asarray(X, float)), np.asarray(support) != 0
     if active.shape != data.shape[1:]:
         raise ValueError(f"support needs one value for each of the {data.shape[1]} features.")
-    weights, _, rank, _ = np.linalg.lstsq(data[:, active], data[:, ~active])
+    # lstsq is slow with so many targets.
+    inverse, rank = linalg.pinv(data[:, active], return_rank=True)
+    weights = inverse @ data[:, ~active]
     return float(abs(weights).sum(axis=0).max(initial=0.0)) if rank == active.sum() else np.inf
 
 

@@ -22,6 +22,8 @@ _STEPS_PER_WINDOW = 4
 _NOISE_THRESHOLD = np.sqrt(np.log(20) / np.log(2))
 # A steady rhythm fills about three frequencies, and must not pass for the noise among these.
 _NOISE_BAND = 9
+# The solvers' signals are columns. So many stay in the cache to be transposed, or one long one.
+_BATCH, _LONG_SIGNAL = 32, 8192
 
 
 class GaborFrame:
@@ -85,8 +87,13 @@ class GaborFrame:
                 f"The signals must be real and finite, with {self.n_times} samples along their "
                 f"last axis, got {x.dtype} of shape {x.shape}."
             )
-        Z = self._gabor.analyse(x.reshape(-1, 1, self.n_times).T.astype(float))
-        return [to_complex(p, part, x.shape[:-1]) for p, part in self._gabor.by_lattice(Z)]
+        signals, lattices = x.reshape(-1, 1, self.n_times), self._gabor.lattices
+        grids = [np.empty((len(signals), p.n_steps, p.n_freqs), complex).mT for p in lattices]
+        for batch in _batches(len(signals), self.n_times):
+            Z = self._gabor.analyse(signals[batch].T.astype(float, copy=False))
+            for (lattice, part), grid in zip(self._gabor.by_lattice(Z), grids, strict=True):
+                lattice.spectra(part, grid[batch].T)
+        return [grid.reshape(*x.shape[:-1], *grid.shape[1:]) for grid in grids]
 
     def inverse(self, coefficients: Sequence[ArrayLike]) -> Array:
         """Return the signals of a list of coefficients, as :meth:`transform` gives it."""
@@ -95,11 +102,14 @@ class GaborFrame:
         wanted = [(*shape, p.n_freqs, p.n_steps) for p in self._gabor.lattices]
         if [grid.shape for grid in grids] != wanted:
             raise ValueError(f"Need a list with an array for each window, of the shapes {wanted}.")
-        Z = np.empty((len(self._gabor.l1_weights), 2, int(np.prod(shape))))
-        for (lattice, part), grid in zip(self._gabor.by_lattice(Z), grids, strict=True):
-            values = grid.reshape(-1, *grid.shape[-2:]).T * lattice.doubling[:, None]
-            part[:, ::2], part[:, 1::2] = values.real, values.imag
-        return self._gabor.synthesise(Z).T.reshape(*shape, self.n_times)
+        grids = [grid.reshape(-1, *grid.shape[-2:]) for grid in grids]
+        signals = np.empty((len(grids[0]), self.n_times))
+        for batch in _batches(len(signals), self.n_times):
+            Z = np.empty((len(self._gabor.l1_weights), 2, len(signals[batch])))
+            for (lattice, part), grid in zip(self._gabor.by_lattice(Z), grids, strict=True):
+                lattice.write(grid[batch].T, part)
+            signals[batch] = self._gabor.synthesise(Z)[:, 0].T
+        return signals.reshape(*shape, self.n_times)
 
     def denoise(self, x: ArrayLike, threshold: float | str = "auto") -> Array:
         """Shrink the modulus of each coefficient by a threshold, and transform back.
@@ -166,8 +176,12 @@ def choose_windows(
 
 def to_complex(lattice: Lattice, part: Real, shape: tuple[int, ...]) -> NDArray[np.complex128]:
     """Turn a lattice's real coefficients into a grid of shape (*shape, frequencies, steps)."""
-    values = (part[:, ::2] + 1j * part[:, 1::2]) / lattice.doubling[:, None]
-    return values.T.reshape(*shape, lattice.n_freqs, lattice.n_steps)
+    return lattice.spectra(part).T.reshape(*shape, lattice.n_freqs, lattice.n_steps)
+
+
+def _batches(n_signals: int, n_times: int) -> list[slice]:
+    size = 1 if n_times > _LONG_SIGNAL else _BATCH
+    return [slice(start, start + size) for start in range(0, n_signals, size)]
 
 
 def _whole_numbers(name: str, value: Sizes) -> tuple[int, ...]:

@@ -64,8 +64,8 @@ class Lattice:
     def synthesise(self, Z: Real) -> Array:
         """Apply the adjoint of :meth:`analyse`."""
         if self._atoms is None:
-            spectra = (Z[:, ::2] + 1j * Z[:, 1::2]) / self.doubling[:, None]
-            windows = fft.irfft(spectra, axis=1, norm="forward") * self._window
+            windows = fft.irfft(self.spectra(Z), axis=1, norm="forward")
+            windows *= self._window
         else:
             windows = self._atoms.T @ Z
         overlap, n_signals = self.wsize // self.tstep, Z.shape[-1]
@@ -73,13 +73,25 @@ class Lattice:
         padded = np.zeros((self.n_steps + overlap - 1, self.tstep, n_signals))
         for shift in range(overlap):
             padded[shift : shift + self.n_steps] += pieces[:, shift]
-        return padded.reshape(self._n_padded, n_signals)[self._inside] * self._scale
+        X = padded.reshape(self._n_padded, n_signals)[self._inside]
+        return np.multiply(X, self._scale, out=X)
 
-    def _fft(self, windows: Real, out: Real) -> None:
-        spectra = fft.rfft(windows * self._window.astype(out.dtype), axis=1)
+    def spectra(self, Z: Real, out: NDArray[np.complex128] | None = None) -> NDArray[np.complex128]:
+        """Return coefficients as complex numbers without c_f, of (steps, frequencies, signals)."""
+        spectra = np.empty(Z[:, ::2].shape, complex) if out is None else out
+        factors = 1 / self.doubling[:, None]
+        np.multiply(Z[:, ::2], factors, out=spectra.real)
+        np.multiply(Z[:, 1::2], factors, out=spectra.imag)
+        return spectra
+
+    def write(self, spectra: NDArray[Any], out: Real) -> None:
+        """Invert :meth:`spectra`."""
         doubling = self.doubling[:, None].astype(out.dtype)
         np.multiply(spectra.real, doubling, out=out[:, ::2])
         np.multiply(spectra.imag, doubling, out=out[:, 1::2])
+
+    def _fft(self, windows: Real, out: Real) -> None:
+        self.write(fft.rfft(windows * self._window.astype(out.dtype), axis=1), out)
 
 
 class Gabor:

@@ -30,12 +30,27 @@ from .signed_maps import are_placed
 
 
 @dataclass(frozen=True)
+class Quantity:
+    """What values are, and the factor that takes them to the unit in that label."""
+
+    label: str = ""
+    factor: float = 1.0
+
+
+_UNKNOWN, _MOMENT, _SHARE = (
+    Quantity(),
+    Quantity("Moment (nAm)", 1e9),
+    Quantity("Selection frequency"),
+)
+
+
+@dataclass(frozen=True)
 class Sources:
     """A source estimate, and if they are known, its points and what its values are."""
 
     stc: Estimate
     points: SourcePoints | None = None
-    quantity: str = ""
+    quantity: Quantity = _UNKNOWN
 
     def anatomy(
         self, subject: str | None, subjects_dir: str | Path | None, forward: mne.Forward | None
@@ -130,13 +145,13 @@ def contents(result: Any, component: int = 0) -> list[Any]:
         case TrialFits():
             return contents(result.average, component)
         case SourceFit():
-            found = _of_estimate(result.stc, result.sources.points, "Moment (Am)")
+            found = _of_estimate(result.stc, result.sources.points, _MOMENT)
             return _only(
                 [*found, Dipoles(result), *_of_field(_explained(result), False)], component
             )
         case SourceStability():
             points = result.fit.sources.points
-            return _only(_of_estimate(result.stc, points, "Selection frequency"), component)
+            return _only(_of_estimate(result.stc, points, _SHARE), component)
         case StabilitySelection() if result.masker_ is not None:
             return contents(result.scores_img_, component)
         case MultiSubjectDictionary() if result.masker_ is not None:
@@ -161,7 +176,7 @@ def contents(result: Any, component: int = 0) -> list[Any]:
 
 
 def _of_estimate(
-    stc: Estimate, points: SourcePoints | None = None, quantity: str = ""
+    stc: Estimate, points: SourcePoints | None = None, quantity: Quantity = _UNKNOWN
 ) -> list[Any]:
     if isinstance(stc, mne.MixedSourceEstimate | mne.MixedVectorSourceEstimate):
         return [

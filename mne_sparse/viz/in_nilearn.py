@@ -20,7 +20,7 @@ from ..hosts.anatomy import Anatomy
 from ..hosts.messages import warn
 from ..hosts.source_space import SourcePoints
 from ..solvers.arrays import Array
-from .contents import Atlas, CorticalSources, Network, Sources, SurfaceMap, VolumeMap
+from .contents import Atlas, CorticalSources, Network, Quantity, Sources, SurfaceMap, VolumeMap
 from .cortex import as_image, read_cortex, template, widened
 from .figures import finish
 from .graphs import connectome_options, node_colours, places_of, strongest_edges
@@ -99,9 +99,10 @@ def surface(
         own = {"bg_map": depth, "avg_method": _largest, "colorbar": False} | scale | options
         plotting.plot_surf(surf_map=image, hemi=hemi, view=view, axes=axes, **own)
         axes.set_title(view if hemi == "both" else f"{hemi} {view}", fontsize="small", y=0.03)
-    colours = ScalarMappable(Normalize(scale["vmin"], scale["vmax"]), scale["cmap"])
-    label = content.quantity if isinstance(content, Sources) else ""
-    figure.colorbar(colours, figure.add_axes((0.91, 0.2, 0.015, 0.6)), label=label)
+    shown = content.quantity if isinstance(content, Sources) else Quantity()
+    limits = Normalize(shown.factor * scale["vmin"], shown.factor * scale["vmax"])
+    bar = figure.add_axes((0.91, 0.2, 0.015, 0.6))
+    figure.colorbar(ScalarMappable(limits, scale["cmap"]), bar, label=shown.label)
     return finish(figure, show)
 
 

@@ -38,3 +38,4 @@ def test_mutual_incoherence_by_hand():
     assert simulation.mutual_incoherence(np.c_[a, b, c], [1, 1, 0]) == pytest.approx(0)
     assert simulation.mutual_incoherence(np.c_[a, 5 * b, a - b], [1, 1, 0]) == pytest.approx(2**0.5)
     assert simulation.mutual_incoherence(np.c_[a, a, b], [1, 1, 0]) == np.inf
+    assert simulation.mutual_incoherence(np.c_[a, b], [0, 0]) == 0

@@ -37,6 +37,17 @@ def test_one_window_is_mnes_stft(wsize, tstep):
     np.testing.assert_allclose(frame.freqs[0], mne.time_frequency.stftfreq(wsize, 250))
 
 
+@pytest.mark.parametrize("shape", [(7, 10, 50), (3, 9000), (0, 50)], ids=str)
+def test_many_or_long_signals_are_each_as_alone(shape):
+    x = np.random.default_rng(0).standard_normal(shape)
+    frame = GaborFrame(shape[-1], 250, wsize=[16, 128], tstep=[4, 32])
+    grids = frame.transform(x)
+    for place in np.ndindex(shape[:-1]):
+        for grid, alone in zip(grids, frame.transform(x[place]), strict=True):
+            np.testing.assert_allclose(grid[place], alone, atol=1e-13)
+    np.testing.assert_allclose(frame.inverse(grids), x, atol=1e-12)
+
+
 def test_no_atom_crosses_from_one_condition_into_the_next():
     joint, X = Gabor([20, 33], [8, 16], [2, 4]), np.random.default_rng(0).random((53, 1, 1))
     apart = [Gabor([len(part)], [8, 16], [2, 4]).analyse(part) for part in (X[:20], X[20:])]

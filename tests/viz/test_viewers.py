@@ -9,38 +9,12 @@ from mne_sparse import plot, viewers, viz
 from mne_sparse.cli.view import screenshot
 from tests import pixels
 from tests.checks import support
-from tests.results import MAKERS, PLACE
+from tests.results import FITTING, MAKERS, PLACE, options_for
 
-CORTICAL = "brain cones interactive surface"
-VOLUME = "glass_brain interactive stat_map surface"
-FITTING = dict.fromkeys(MAKERS, "") | {
-    **dict.fromkeys(
-        ("fit", "vector fit", "mixed fit", "time-frequency fit", "patch fit", "trials"),
-        f"{CORTICAL} dipoles topomap",
-    ),
-    "volume fit": "brain dipoles interactive topomap volume",
-    **dict.fromkeys(("stability", "estimate", "PCA of sources"), CORTICAL),
-    **dict.fromkeys(("selection", "variates", "NPAIRS"), VOLUME),
-    **dict.fromkeys(("atlas", "Infomax"), f"{VOLUME} atlas"),
-    "surface selection": "interactive surface",
-    **dict.fromkeys(("graph", "group graph", "communities"), "connectome interactive"),
-    **dict.fromkeys(
-        ("PCA", "decorrelation", "consensus", "PARAFAC", "Tucker", "shifted"), "topomap"
-    ),
-}
 # A colour bar would pass for a source.
 BARE = dict.fromkeys(
     ("brain", "stat_map", "glass_brain", "atlas", "connectome"), {"colorbar": False}
 )
-
-
-def options_for(name, viewer, inputs):
-    if name == "graph":
-        return {"coords": 30 * np.random.default_rng(0).normal(size=(4, 3))}
-    if "brain" not in FITTING[name].split():
-        return {}
-    kind = name.split()[0] if name in ("volume fit", "mixed fit") else "surface"
-    return {"subjects_dir": inputs.subjects_dir, "forward": inputs.forwards[kind]}
 
 
 def shown(result, viewer, folder, **options):
@@ -104,11 +78,13 @@ def test_an_estimate_draws_on_the_left_cortex_with_no_anatomy_files(results, tmp
 
 
 @pytest.mark.parametrize(
-    ("name", "label"),
-    [("fit", "Moment (Am)"), ("stability", "Selection frequency"), ("estimate", "")],
+    ("name", "label", "factor"),
+    [("fit", "Moment (nAm)", 1e9), ("stability", "Selection frequency", 1), ("estimate", "", 1)],
 )
-def test_the_cortex_names_its_values_if_they_are_known(name, label, results):
-    assert plot(results[name], "surface", show=False).axes[-1].get_ylabel() == label
+def test_the_cortex_names_its_values_if_they_are_known(name, label, factor, results):
+    bar = plot(results[name], "surface", show=False).axes[-1]
+    peak = abs(getattr(results[name], "stc", results[name]).data).max()
+    assert bar.get_ylabel() == label and bar.get_ylim()[1] == pytest.approx(factor * peak)
 
 
 def test_one_voxel_draws_on_the_cortex_and_a_deep_one_warns(tmp_path):
