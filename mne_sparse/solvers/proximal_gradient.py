@@ -4,7 +4,8 @@ With L the square of G's largest singular value, each step is
 
     X <- prox_{lam phi / L}(Z + G'(M - GZ) / L)
 
-ISTA takes Z = X. FISTA extrapolates Z from the last two iterates.
+ISTA takes Z = X. FISTA extrapolates Z from the last two iterates, and starts its momentum anew
+when a step turns against it. It would otherwise circle the minimum, for many times the steps.
 """
 
 from time import perf_counter
@@ -30,7 +31,7 @@ def ista(
 def fista(
     G: Array, M: Array, lam: float, penalty: GroupNorm, *, tol: float = 1e-8, maxit: int = 10_000
 ) -> Solution:
-    """Solve by proximal gradient steps with Nesterov's momentum.
+    """Solve by proximal gradient steps with Nesterov's momentum, restarted when it overshoots.
 
     Parameters
     ----------
@@ -67,8 +68,10 @@ def _descend(
     for step in range(1, maxit + 1):
         previous, X = X, penalty.prox(Z + G.T @ (M - G @ Z) / L, lam / L)
         if accelerate:
+            move = X - previous
+            t = 1.0 if np.vdot(Z - X, move) > 0 else t
             t_previous, t = t, (1 + np.sqrt(1 + 4 * t**2)) / 2
-            Z = X + (t_previous - 1) / t * (X - previous)
+            Z = X + (t_previous - 1) / t * move
         else:
             Z = X
         if step % _STEPS_PER_CHECK == 0 or step == maxit:

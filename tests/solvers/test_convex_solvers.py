@@ -79,6 +79,13 @@ def test_optimality_conditions_hold_for_any_shape_scale_and_degeneracy(draw_prob
     np.testing.assert_array_equal(M, before[1])
 
 
+def test_fista_does_not_circle_the_minimum_of_a_wide_problem():
+    rng = np.random.default_rng(0)
+    G = rng.standard_normal((30, 1500))
+    M = G[:, :3] @ rng.standard_normal((3, 4)) + rng.standard_normal((30, 4))
+    assert fista(G, M, 0.5 * L21().dual_norm(G.T @ M), L21(), maxit=600).converged
+
+
 @pytest.mark.parametrize("solver", [working_set, fista])
 def test_the_largest_useful_penalty_gives_nothing(draw_problem, solver):
     G, M = draw_problem(0, 3)
