@@ -46,6 +46,9 @@ def _graphs():
 
 
 def _components():
+    row = _row("speed_factors", "Rescaled PCA, 20 components, float64")
+    accuracy = "Training scores' inflation ↓", *row["Inflation: ours, peer's"].split(", ")
+    yield "`GeneralizablePCA`", row.Ours, "scikit-learn", row["Its time"], row.Ratio, *accuracy
     solvers = "Ours", "Picard, a plain call"
     ours, peer = (_row("speed_infomax", "64 x 300,000", solver) for solver in solvers)
     accuracy = "Likelihood ↑", ours.Likelihood, peer.Likelihood

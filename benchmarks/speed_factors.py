@@ -44,12 +44,19 @@ def row(case, peer, ours, theirs):
     }
 
 
+def _inflation(model, X, new):
+    """Return the deviation of 20 components' training scores, over that of new samples'."""
+    return np.mean(model.fit_transform(X).std(axis=0)[:20] / model.transform(new).std(axis=0)[:20])
+
+
 def calls():
-    X, rows = brain(), []
+    (X, new), rows = np.split(brain(600), 2), []
     for name, data in (("float64", X), ("float32", X.astype(np.float32))):
         models = GeneralizablePCA(20), GeneralizablePCA(298), PCA(svd_solver="full")
         few, all_, theirs = race(*(partial(model.fit, data) for model in models))
-        rows.append(row(f"Rescaled PCA, 20 components, {name}", "Full PCA", few, theirs))
+        inflation = ", ".join(f"{_inflation(models[k], data, new):.2f}" for k in (0, 2))
+        case = f"Rescaled PCA, 20 components, {name}"
+        rows.append(row(case, "Full PCA", few, theirs) | {"Inflation: ours, peer's": inflation})
         rows.append(row(f"Rescaled PCA, all components, {name}", "Full PCA", all_, theirs))
 
     y, orders = np.arange(len(X)) % 2, np.arange(1, 21)
