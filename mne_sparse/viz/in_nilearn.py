@@ -9,6 +9,7 @@ import numpy as np
 from matplotlib.cm import ScalarMappable
 from matplotlib.colors import Normalize, to_hex, to_rgba_array
 from matplotlib.figure import Figure
+from matplotlib.ticker import FuncFormatter
 from nibabel.affines import apply_affine
 from nilearn import plotting
 from nilearn.datasets import load_fsaverage_data
@@ -100,9 +101,12 @@ def surface(
         plotting.plot_surf(surf_map=image, hemi=hemi, view=view, axes=axes, **own)
         axes.set_title(view if hemi == "both" else f"{hemi} {view}", fontsize="small", y=0.03)
     shown = content.quantity if isinstance(content, Sources) else Quantity()
-    limits = Normalize(shown.factor * scale["vmin"], shown.factor * scale["vmax"])
-    bar = figure.add_axes((0.91, 0.2, 0.015, 0.6))
-    figure.colorbar(ScalarMappable(limits, scale["cmap"]), bar, label=shown.label)
+    figure.colorbar(
+        ScalarMappable(Normalize(scale["vmin"], scale["vmax"]), scale["cmap"]),
+        figure.add_axes((0.91, 0.2, 0.015, 0.6)),
+        label=shown.label,
+        format=FuncFormatter(lambda value, _: f"{shown.factor * value:g}"),
+    )
     return finish(figure, show)
 
 

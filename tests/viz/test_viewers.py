@@ -84,7 +84,8 @@ def test_an_estimate_draws_on_the_left_cortex_with_no_anatomy_files(results, tmp
 def test_the_cortex_names_its_values_if_they_are_known(name, label, factor, results):
     bar = plot(results[name], "surface", show=False).axes[-1]
     peak = abs(getattr(results[name], "stc", results[name]).data).max()
-    assert bar.get_ylabel() == label and bar.get_ylim()[1] == pytest.approx(factor * peak)
+    top = float(bar.yaxis.get_major_formatter()(bar.get_ylim()[1]))
+    assert bar.get_ylabel() == label and top == pytest.approx(factor * peak, rel=1e-4)
 
 
 def test_one_voxel_draws_on_the_cortex_and_a_deep_one_warns(tmp_path):
