@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from copy import copy
+from itertools import batched, groupby
 from typing import Any, Self
 
 import numpy as np
@@ -21,6 +22,8 @@ from .likelihood import Sample, Series, read_series
 
 # An edge is as good as unpenalised at this penalty.
 _FLAT = 1e-6
+# Small matrices are fitted in stacks of so many entries, or Python's own steps take the time.
+_STACK_ENTRIES = 2**16
 
 
 class GroupGraphLasso(GraphModel):
@@ -136,8 +139,11 @@ class GroupGraphLasso(GraphModel):
         space, model = self._space.copy(), copy(self)
         named = read_series(space, subjects, sessions, confounds, sample_mask)
         series = list(named.values())
+        size = max(_STACK_ENTRIES // self._variances.size, 1)
+        alike = groupby(series, lambda subject: len(subject.values))
+        stacks = [stack for _, own in alike for stack in batched(own, size, strict=False)]
         with log_level(self.verbose):
-            fits = parallel_map(self._on_graph, series, n_jobs=self.n_jobs, description="Subjects")
+            fits = parallel_map(self._on_graph, stacks, n_jobs=self.n_jobs, description="Subjects")
         model.subjects_ = list(named)
         model._keep(space, series, self._lasso.checked(Precisions.joined(fits)))
         return model
@@ -175,7 +181,9 @@ class GroupGraphLasso(GraphModel):
         self.precisions_, self.covariances_ = fit.K / units, inverse(fit.K) * units
         self.partial_correlations_ = partial_correlations(fit.K)
 
-    def _on_graph(self, subject: Series) -> Precisions:
-        sample = Sample.of([subject.values]).shrunk(self.shrinkage_, self._group)
-        v = self._variances * len(subject.values)
-        return graphical_ridge(sample.C, sample.w, v, self._lasso.tol, self._lasso.max_iter)
+    def _on_graph(self, subjects: Sequence[Series]) -> Precisions:
+        """Fit subjects of one length. Their objectives only add, so the sum's gap bounds each."""
+        sample = Sample.of([one.values for one in subjects]).shrunk(self.shrinkage_, self._group)
+        v, count = self._variances * sample.lengths.sum(), len(subjects)
+        fit = graphical_ridge(sample.C, sample.w, v, self._lasso.tol / count, self._lasso.max_iter)
+        return fit._replace(gap=fit.gap * count)

@@ -148,6 +148,14 @@ def test_transfer_treats_new_subjects_as_the_old(population, model):
     assert new.gap_ <= 1e-7 and new.score([test]) > GraphLasso().fit(train).score(test) + 0.5
 
 
+def test_a_transferred_subject_does_not_depend_on_the_others(population, model):
+    subjects = [*population.series[:3], population.series[3][:40], population.series[0][::-1]]
+    together = model.transfer(subjects)
+    alone = [model.transfer([one]).partial_correlations_[0] for one in subjects]
+    np.testing.assert_allclose(together.partial_correlations_, alone, atol=1e-3)
+    assert together.converged_
+
+
 def test_networkx_has_every_region(population):
     model = GraphLasso(density=0.02).fit(population.series[0])
     weights = nx.to_numpy_array(model.to_networkx(), weight="partial_correlation")
