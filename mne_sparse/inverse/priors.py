@@ -11,7 +11,7 @@ from ..hosts.messages import warn
 from ..hosts.neighbours import SourceGraph
 from ..solvers.arrays import Array, Indices
 from ..solvers.checks import is_auto
-from ..solvers.frame import GaborFrame, Sizes, choose_windows, to_complex
+from ..solvers.frame import GaborFrame, Sizes, choose_windows
 from ..solvers.gabor import Gabor
 from ..solvers.penalties import L1, L21
 from ..solvers.relevance import RelevanceSolver
@@ -166,7 +166,8 @@ class TimeFrequency(Prior):
         times, n_windows = fields["_evoked"].times, len(self.wsize)
         parts = list(self.frame.by_lattice(solution.Z))[n_windows * condition :][:n_windows]
         shape = solution.n_orient, len(solution.active)
-        coefficients = [np.einsum("jxo,ojfs->jxfs", to_head, to_complex(*p, shape)) for p in parts]
+        grids = (p.spectra(part).T.reshape(*shape, p.n_freqs, p.n_steps) for p, part in parts)
+        coefficients = [np.einsum("jxo,ojfs->jxfs", to_head, grid) for grid in grids]
         frame = GaborFrame(
             len(times), self.sfreq, wsize=self.wsize, tstep=self.tstep, tmin=times[0]
         )

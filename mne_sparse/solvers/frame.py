@@ -9,7 +9,7 @@ from scipy import ndimage
 
 from .arrays import Array
 from .checks import is_auto
-from .gabor import Gabor, Lattice, Real
+from .gabor import Gabor, Real
 from .sparse_group import ratio
 
 Sizes = int | Sequence[int] | str
@@ -172,11 +172,6 @@ def choose_windows(
             f"half of it. Got wsize={wsize!r} and tstep={tstep!r}."
         )
     return sizes, steps
-
-
-def to_complex(lattice: Lattice, part: Real, shape: tuple[int, ...]) -> NDArray[np.complex128]:
-    """Turn a lattice's real coefficients into a grid of shape (*shape, frequencies, steps)."""
-    return lattice.spectra(part).T.reshape(*shape, lattice.n_freqs, lattice.n_steps)
 
 
 def _batches(n_signals: int, n_times: int) -> list[slice]:
