@@ -22,8 +22,8 @@ _STEPS_PER_WINDOW = 4
 _NOISE_THRESHOLD = np.sqrt(np.log(20) / np.log(2))
 # A steady rhythm fills about three frequencies, and must not pass for the noise among these.
 _NOISE_BAND = 9
-# The solvers' signals are columns. So many stay in the cache to be transposed, or one long one.
-_BATCH, _LONG_SIGNAL = 32, 8192
+# The windows of so many samples stay in the cache.
+_BATCH_SAMPLES = 2**15
 
 
 class GaborFrame:
@@ -87,12 +87,12 @@ class GaborFrame:
                 f"The signals must be real and finite, with {self.n_times} samples along their "
                 f"last axis, got {x.dtype} of shape {x.shape}."
             )
-        signals, lattices = x.reshape(-1, 1, self.n_times), self._gabor.lattices
+        signals, lattices = x.reshape(-1, self.n_times), self._gabor.lattices
         grids = [np.empty((len(signals), p.n_steps, p.n_freqs), complex).mT for p in lattices]
         for batch in _batches(len(signals), self.n_times):
-            Z = self._gabor.analyse(signals[batch].T.astype(float, copy=False))
-            for (lattice, part), grid in zip(self._gabor.by_lattice(Z), grids, strict=True):
-                lattice.spectra(part, grid[batch].T)
+            columns = np.ascontiguousarray(signals[batch], float).T
+            for lattice, grid in zip(lattices, grids, strict=True):
+                lattice.transform(columns, grid[batch].T)
         return [grid.reshape(*x.shape[:-1], *grid.shape[1:]) for grid in grids]
 
     def inverse(self, coefficients: Sequence[ArrayLike]) -> Array:
@@ -103,12 +103,10 @@ class GaborFrame:
         if [grid.shape for grid in grids] != wanted:
             raise ValueError(f"Need a list with an array for each window, of the shapes {wanted}.")
         grids = [grid.reshape(-1, *grid.shape[-2:]) for grid in grids]
-        signals = np.empty((len(grids[0]), self.n_times))
+        signals = np.zeros((len(grids[0]), self.n_times))
         for batch in _batches(len(signals), self.n_times):
-            Z = np.empty((len(self._gabor.l1_weights), 2, len(signals[batch])))
-            for (lattice, part), grid in zip(self._gabor.by_lattice(Z), grids, strict=True):
-                lattice.write(grid[batch].T, part)
-            signals[batch] = self._gabor.synthesise(Z)[:, 0].T
+            for lattice, grid in zip(self._gabor.lattices, grids, strict=True):
+                signals[batch] += lattice.inverse(grid[batch].T.astype(complex, copy=False)).T
         return signals.reshape(*shape, self.n_times)
 
     def denoise(self, x: ArrayLike, threshold: float | str = "auto") -> Array:
@@ -175,7 +173,7 @@ def choose_windows(
 
 
 def _batches(n_signals: int, n_times: int) -> list[slice]:
-    size = 1 if n_times > _LONG_SIGNAL else _BATCH
+    size = max(_BATCH_SAMPLES // n_times, 1)
     return [slice(start, start + size) for start in range(0, n_signals, size)]
 
 

@@ -25,6 +25,7 @@ from .arrays import Array
 
 # In single or double precision.
 Real = NDArray[Any]
+Spectra = NDArray[Any]
 
 # Up to this window size, a product with the matrix of the FFT is faster than the FFT.
 _LONGEST_PRODUCT = 80
@@ -48,50 +49,61 @@ class Lattice:
         self._window, self._atoms = window[:, None], None
         if wsize <= _LONGEST_PRODUCT:
             atoms = np.empty((1, 2 * self.n_freqs, wsize))
-            self._fft(np.eye(wsize)[None], atoms)
+            self._write(fft.rfft(np.diag(window)[None], axis=1), atoms)
             self._atoms = atoms[0]
+
+    def transform(self, X: Array, out: Spectra) -> None:
+        """Write the coefficients as complex numbers without c_f, of (steps, frequencies, signals).
+
+        Like :meth:`inverse`, it works in the layout of memory that it is given.
+        """
+        np.fft.rfft(self._windows(X) * self._window, axis=1, out=out)
+
+    def inverse(self, spectra: Spectra) -> Array:
+        """Apply the adjoint of :meth:`transform`, in which the middle frequencies count twice."""
+        windows = np.fft.irfft(spectra, axis=1, norm="forward")
+        windows *= self._window
+        return self._overlap_add(windows)
 
     def analyse(self, X: Real, out: Real) -> None:
         """Write the coefficients of X to ``out``, of shape (steps, 2 * frequencies, signals)."""
-        padded = np.zeros((self._n_padded, X.shape[1]), X.dtype)
-        np.multiply(X[self.times], self._scale.astype(X.dtype), out=padded[self._inside])
-        windows = sliding_window_view(padded, self.wsize, axis=0)[:: self.tstep].transpose(0, 2, 1)
         if self._atoms is None:
-            self._fft(windows, out)
+            # In single precision, SciPy's FFT is twice as fast as NumPy's.
+            self._write(fft.rfft(self._windows(X) * self._window.astype(X.dtype), axis=1), out)
         else:
-            np.matmul(self._atoms.astype(X.dtype, copy=False), windows, out=out)
+            np.matmul(self._atoms.astype(X.dtype, copy=False), self._windows(X), out=out)
 
     def synthesise(self, Z: Real) -> Array:
         """Apply the adjoint of :meth:`analyse`."""
         if self._atoms is None:
-            windows = fft.irfft(self.spectra(Z), axis=1, norm="forward")
-            windows *= self._window
-        else:
-            windows = self._atoms.T @ Z
-        overlap, n_signals = self.wsize // self.tstep, Z.shape[-1]
-        pieces = windows.reshape(self.n_steps, overlap, self.tstep, n_signals)
-        padded = np.zeros((self.n_steps + overlap - 1, self.tstep, n_signals))
-        for shift in range(overlap):
-            padded[shift : shift + self.n_steps] += pieces[:, shift]
-        X = padded.reshape(self._n_padded, n_signals)[self._inside]
-        return np.multiply(X, self._scale, out=X)
+            return self.inverse(self.spectra(Z))
+        return self._overlap_add(self._atoms.T @ Z)
 
-    def spectra(self, Z: Real, out: NDArray[np.complex128] | None = None) -> NDArray[np.complex128]:
-        """Return coefficients as complex numbers without c_f, of (steps, frequencies, signals)."""
-        spectra = np.empty(Z[:, ::2].shape, complex) if out is None else out
-        factors = 1 / self.doubling[:, None]
+    def spectra(self, Z: Real) -> Spectra:
+        """Return what :meth:`analyse` wrote in the form of :meth:`transform`."""
+        spectra, factors = np.empty(Z[:, ::2].shape, complex), 1 / self.doubling[:, None]
         np.multiply(Z[:, ::2], factors, out=spectra.real)
         np.multiply(Z[:, 1::2], factors, out=spectra.imag)
         return spectra
 
-    def write(self, spectra: NDArray[Any], out: Real) -> None:
-        """Invert :meth:`spectra`."""
+    def _write(self, spectra: Spectra, out: Real) -> None:
         doubling = self.doubling[:, None].astype(out.dtype)
         np.multiply(spectra.real, doubling, out=out[:, ::2])
         np.multiply(spectra.imag, doubling, out=out[:, 1::2])
 
-    def _fft(self, windows: Real, out: Real) -> None:
-        self.write(fft.rfft(windows * self._window.astype(out.dtype), axis=1), out)
+    def _windows(self, X: Real) -> Real:
+        padded = np.zeros_like(X, shape=(self._n_padded, X.shape[1]))
+        np.multiply(X[self.times], self._scale.astype(X.dtype), out=padded[self._inside])
+        return sliding_window_view(padded, self.wsize, axis=0)[:: self.tstep].transpose(0, 2, 1)
+
+    def _overlap_add(self, windows: Real) -> Array:
+        padded = np.zeros_like(windows[0], float, shape=(self._n_padded, windows.shape[2]))
+        for shift in range(overlap := self.wsize // self.tstep):
+            abutting = windows[shift::overlap]
+            stretch = padded[shift * self.tstep :][: len(abutting) * self.wsize]
+            stretch.reshape(abutting.shape, copy=False)[...] += abutting
+        X = padded[self._inside]
+        return np.multiply(X, self._scale, out=X)
 
 
 class Gabor:
