@@ -1,8 +1,11 @@
 """ISTA and FISTA for min |M - GX|^2 / 2 + lam phi(X).
 
-With L the square of G's largest singular value, each step is
+Each step is
 
     X <- prox_{lam phi / L}(Z + G'(M - GZ) / L)
+
+It lowers the objective if |G(X - Z)|^2 <= L |X - Z|^2. The square of G's largest singular value
+always passes, but sparse moves meet far less curvature, so L is lowered while they allow it.
 
 ISTA takes Z = X. FISTA extrapolates Z from the last two iterates, and starts its momentum anew
 when a step turns against it. It would otherwise circle the minimum, for many times the steps.
@@ -19,6 +22,7 @@ from .penalties import GroupNorm, block_rows
 from .solution import Solution
 
 _STEPS_PER_CHECK = 10
+_EASING, _LOWEST_SHARE = 0.9, 1e-6
 
 
 def ista(
@@ -61,19 +65,27 @@ def _descend(
 ) -> Solution:
     check_problem(G, M, lam, penalty, maxit)
     start = perf_counter()
-    L = np.linalg.eigvalsh(G @ G.T if G.shape[0] < G.shape[1] else G.T @ G)[-1] or 1.0
+    L = highest = np.linalg.eigvalsh(G @ G.T if G.shape[0] < G.shape[1] else G.T @ G)[-1] or 1.0
     X = Z = np.zeros((G.shape[1], M.shape[1]))
+    GX = GZ = np.zeros(M.shape)
     t = 1.0
     history = []
     for step in range(1, maxit + 1):
-        previous, X = X, penalty.prox(Z + G.T @ (M - G @ Z) / L, lam / L)
+        previous, G_previous, slope = X, GX, G.T @ (M - GZ)
+        L = max(_EASING * L, _LOWEST_SHARE * highest)
+        while True:
+            X = penalty.prox(Z + slope / L, lam / L)
+            move, GX = X - Z, G @ X
+            if L == highest or np.sum((GX - GZ) ** 2) <= L * np.vdot(move, move):
+                break
+            L = min(2 * L, highest)
+        Z, GZ = X, GX
         if accelerate:
-            move = X - previous
-            t = 1.0 if np.vdot(Z - X, move) > 0 else t
+            stride = X - previous
+            t = 1.0 if np.vdot(move, stride) < 0 else t
             t_previous, t = t, (1 + np.sqrt(1 + 4 * t**2)) / 2
-            Z = X + (t_previous - 1) / t * move
-        else:
-            Z = X
+            momentum = (t_previous - 1) / t
+            Z, GZ = X + momentum * stride, GX + momentum * (GX - G_previous)
         if step % _STEPS_PER_CHECK == 0 or step == maxit:
             gap = duality_gap(G, M, X, lam, penalty)
             history.append((perf_counter() - start, gap))

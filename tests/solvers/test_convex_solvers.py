@@ -79,11 +79,21 @@ def test_optimality_conditions_hold_for_any_shape_scale_and_degeneracy(draw_prob
     np.testing.assert_array_equal(M, before[1])
 
 
-def test_fista_does_not_circle_the_minimum_of_a_wide_problem():
+@pytest.mark.parametrize("solver", [fista, ista])
+def test_a_wide_problem_takes_few_steps(solver):
     rng = np.random.default_rng(0)
     G = rng.standard_normal((30, 1500))
     M = G[:, :3] @ rng.standard_normal((3, 4)) + rng.standard_normal((30, 4))
-    assert fista(G, M, 0.5 * L21().dual_norm(G.T @ M), L21(), maxit=600).converged
+    assert solver(G, M, 0.5 * L21().dual_norm(G.T @ M), L21(), maxit=150).converged
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+@pytest.mark.parametrize("penalty", PENALTIES, ids=repr)
+def test_no_step_of_ista_raises_the_objective(draw_problem, penalty):
+    G, M = draw_problem(1, penalty.n_orient)
+    lam = 0.1 * penalty.dual_norm(G.T @ M)
+    objectives = [ista(G, M, lam, penalty, tol=0, maxit=n).objective for n in range(1, 60)]
+    assert np.diff(objectives).max() <= 1e-13 * objectives[0]
 
 
 @pytest.mark.parametrize("solver", [working_set, fista])
