@@ -11,10 +11,12 @@ import joblib
 from tqdm.auto import tqdm
 
 from ..solvers.stopping import abandoning
-from ..solvers.threads import one_blas_thread
+from ..solvers.threads import SharedContext, one_blas_thread
 from .remote import cluster_tasks, run_remotely
 
 _QUIET_SECONDS = 2.0
+# scikit-learn changes the warning filters for a moment, and threads would restore each other's.
+_keeping_filters = SharedContext(warnings.catch_warnings)
 
 
 def parallel_map[Item, Result](
@@ -88,11 +90,12 @@ def _in_threads[Item, Result](
         if (count := min(n_threads, len(items))) < 2:
             work()
         else:
-            pool = ThreadPoolExecutor(count)
-            workers = [pool.submit(work) for _ in range(count)]
-            pool.shutdown(wait=False)
-            for worker in as_completed(workers):
-                worker.result()
+            with _keeping_filters():
+                pool = ThreadPoolExecutor(count)
+                workers = [pool.submit(work) for _ in range(count)]
+                pool.shutdown(wait=False)
+                for worker in as_completed(workers):
+                    worker.result()
     return [results[k] for k in range(len(items))]
 
 

@@ -1,4 +1,5 @@
 import threading
+import warnings
 
 import joblib
 import mne
@@ -83,3 +84,18 @@ def test_progress_follows_the_log_level_of_mne(level, shown, capsys, monkeypatch
     with mne.use_log_level(level):
         parallel_map(abs, range(3), description="Counting")
     assert ("Counting: 100%" in capsys.readouterr().err) is shown
+
+
+def test_threads_that_change_the_warning_filters_leave_them_as_they_were():
+    first_in, second_in, first_out = (threading.Event() for _ in range(3))
+
+    def silence(is_first):
+        assert is_first or first_in.wait(30)
+        with warnings.catch_warnings(action="ignore"):
+            (first_in if is_first else second_in).set()
+            assert (second_in if is_first else first_out).wait(30)
+        first_out.set()
+
+    before = list(warnings.filters)
+    parallel_map(silence, [True, False], n_jobs=2)
+    assert warnings.filters == before
