@@ -87,7 +87,7 @@ def _estimators(
 ) -> dict[tuple[str, str], Callable[[], Fit]]:
     defaults, volumes = GraphLasso(), [subject.values for subject in training]
     lasso = Lasso(1 - np.eye(sample.C.shape[1]), defaults.tol, defaults.max_iter)
-    inner = folds(training)
+    inner = folds(training, n_jobs)
 
     def tuned(estimate: Estimate, highest: float, shrinkage: float | None = 0.0) -> Fit:
         alpha, share = best_of(search(inner, estimate, highest, shrinkage, n_jobs))

@@ -9,6 +9,7 @@ from scipy import linalg
 
 from ..hosts.regions import RegionSpace, Subject
 from ..resampling.groups import held_out
+from ..resampling.parallel import parallel_map
 from ..solvers.arrays import Array, Indices
 from ..solvers.precision.definite import diagonals, log_determinants
 
@@ -105,7 +106,7 @@ def hold_out(subject: Series, test: Indices) -> tuple[Series, Array]:
     return rest, (subject.values[test] - mean) / scale
 
 
-def folds(subjects: Sequence[Series]) -> list[Sample]:
+def folds(subjects: Sequence[Series], n_jobs: int | None) -> list[Sample]:
     """Hold out each subject's sessions in turn or, if it has one, blocks of consecutive volumes."""
     if (fewest := min(len(subject.values) for subject in subjects)) < MIN_VOLUMES:
         raise ValueError(
@@ -113,12 +114,14 @@ def folds(subjects: Sequence[Series]) -> list[Sample]:
             "sample(s). Pass alpha or density."
         )
     tests = [_held_out(subject.sessions) for subject in subjects]
-    samples, ignored = [], _dependencies(subjects)
-    for k in range(max(map(len, tests))):
+    ignored = _dependencies(subjects)
+
+    def fold(k: int) -> Sample:
         pairs = [hold_out(one, own[k % len(own)]) for one, own in zip(subjects, tests, strict=True)]
         sample = Sample.of([rest.values for rest, _ in pairs])
-        samples.append(replace(sample, tests=[test for _, test in pairs], ignored=ignored))
-    return samples
+        return replace(sample, tests=[test for _, test in pairs], ignored=ignored)
+
+    return parallel_map(fold, range(max(map(len, tests))), n_jobs=n_jobs)
 
 
 def _held_out(sessions: Indices) -> list[Indices]:

@@ -53,8 +53,9 @@ def search(
         if point not in rows:
             share = point[1] / 10 if shrinkage is None else shrinkage
             tasks = [(estimate, *pair, alpha, share) for pair in zip(samples, fits, strict=True)]
-            fits[:], scores = zip(*parallel_map(_fit_fold, tasks, n_jobs=n_jobs), strict=True)
-            mean, density = np.mean(scores), np.mean([density_of(fit.K) for fit in fits])
+            found = parallel_map(_fit_fold, tasks, n_jobs=n_jobs)
+            fits[:], scores, densities = zip(*found, strict=True)
+            mean, density = np.mean(scores), np.mean(densities)
             rows[point] = {
                 "alpha": alpha,
                 "shrinkage": share,
@@ -79,12 +80,13 @@ def choose(
     n_jobs: int | None,
 ) -> pd.DataFrame:
     """Search for the alpha of a graphical lasso, and for its ``shrinkage`` if that is None."""
-    rough, samples, price = lasso.rough(), folds(subjects), 0.0
+    rough, samples, price = lasso.rough(), folds(subjects, n_jobs), 0.0
     n_volumes, p = sum(len(subject.values) for subject in subjects), len(lasso.weights)
     if shrinkage != 0:
         # With shrinkage the likelihood is nearly flat up to the full graph, so each edge must earn
         # one nat over all volumes, as in Akaike's criterion.
-        samples, price = list(map(rough.informed, samples)), p * (p - 1) / 2 / n_volumes
+        samples = parallel_map(rough.informed, samples, n_jobs=n_jobs)
+        price = p * (p - 1) / 2 / n_volumes
     lowest = _LOWEST_SHARE / np.sqrt(n_volumes) / lasso.typical_weight
     return search(samples, rough, top, shrinkage, n_jobs, price, lowest)
 
@@ -95,12 +97,12 @@ def best_of(path: pd.DataFrame) -> tuple[float, float]:
     return float(best.alpha), float(best.shrinkage)
 
 
-def _fit_fold(task: tuple[Estimate, Sample, Any, float, float]) -> tuple[Precisions, float]:
+def _fit_fold(task: tuple[Estimate, Sample, Any, float, float]) -> tuple[Precisions, float, float]:
     estimate, fold, start, alpha, shrinkage = task
     fit = estimate(fold.shrunk(shrinkage), alpha, start)
     # Every fold's fit is held until the next candidate, for which it is only a start.
     kept = fit._replace(K=fit.K.astype(np.float32), Y=fit.Y.astype(np.float32))
-    return kept, log_likelihood(fit.K, fold.tests, fold.ignored)
+    return kept, log_likelihood(fit.K, fold.tests, fold.ignored), density_of(kept.K)
 
 
 def _climb(score: Callable[[Point], float], is_plane: bool) -> None:

@@ -140,12 +140,14 @@ class Search:
         return allowed_orders(self.orders, min(spectrum.most_components for spectrum in spectra))
 
     def _in_folds(self, loss: Callable[[Any, Indices], float], name: str) -> Curve:
-        def curve(split: Split) -> Array:
-            train, test = split
-            return self._curve(train, orders, lambda model: (loss(model, test), loss(model, train)))
+        def curve(task: tuple[Split, Indices]) -> Array:
+            (train, test), some = task
+            return self._curve(train, some, lambda model: (loss(model, test), loss(model, train)))
 
         orders = self._orders
-        held_out, training = np.transpose(self._map(curve, self.splits), (2, 0, 1))
+        batches = [orders] if self.data.sweeps(self.name) else list(orders[:, None])
+        losses = np.concatenate(self._map(curve, list(product(self.splits, batches))))
+        held_out, training = losses.T.reshape(2, len(self.splits), len(orders))
         return Curve(orders, held_out, training, name)
 
     def _curve(self, rows: Indices, orders: Indices, measure: Callable[[Any], Any]) -> Array:
@@ -156,7 +158,7 @@ class Search:
         return np.array([found[order] for order in orders])
 
     def _map(self, function: Callable[[Any], Any], tasks: list[Any]) -> list[Any]:
-        return parallel_map(function, tasks, n_jobs=self.n_jobs, description="Splits")
+        return parallel_map(function, tasks, n_jobs=self.n_jobs, description="Fits")
 
 
 def _least_cosine(products: Array) -> float:

@@ -114,11 +114,15 @@ class Dataset:
         model.fit(*self.part(rows), **self.fit_options(rows))
         return model
 
+    def sweeps(self, name: str) -> bool:
+        """Tell whether the fit at one value of this parameter starts the next."""
+        return name == "n_components" and hasattr(self.estimator, "_sweep")
+
     def each_order(
         self, rows: Indices, name: str, orders: Indices, for_bic: bool
     ) -> Iterator[tuple[int, Any]]:
         """Yield each order with its fitted model, which may be changed into the next."""
-        if name == "n_components" and hasattr(self.estimator, "_sweep"):
+        if self.sweeps(name):
             return self.model()._sweep(
                 self.part(rows)[0], orders, for_bic, **self.fit_options(rows)
             )

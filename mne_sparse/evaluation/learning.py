@@ -1,6 +1,6 @@
 """Learning curves: a measure against the number of training samples."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,9 +11,11 @@ from sklearn.model_selection import learning_curve
 
 from ..hosts.messages import log_level
 from ..resampling.groups import N_FOLDS
+from ..resampling.parallel import parallel_map
 from ..resampling.units import Split
 from ..solvers.arrays import Array, Indices
 from ..solvers.checks import as_count, is_auto
+from ..solvers.stopping import stop_if_abandoned
 from .dataset import ORDER_NAMES, Dataset
 from .measures import get_scorer, is_loss, natural_measure
 from .results import Tabled
@@ -106,21 +108,25 @@ def learning_curves(
                     f"{name} takes no single samples. Use scikit-learn's learning_curve."
                 )
             splits = splits or _growing_splits(data, n_splits, np.random.default_rng(rng))
-            rows = np.arange(len(data.samples.X))
             sizes = _default_sizes(data, named, len(splits[0][0])) if sizes is None else sizes
-            used, own, other = learning_curve(
-                data.model(),
-                data.samples.X if data.y is None else data.part(rows)[0],
-                data.y,
-                train_sizes=sizes,
-                cv=splits,
-                scoring=scorer,
-                n_jobs=n_jobs,
-                error_score="raise",
-                params=data.fit_options(rows),
-            )
-            training[name], held_out[name] = sign * own.T, sign * other.T
-    return LearningCurves(used, held_out, training, measure)
+            curve = _curve_of_a_split(data, sizes, scorer)
+            found = parallel_map(curve, splits, n_jobs=n_jobs, description="Splits")
+            used, own, other = map(np.array, zip(*found, strict=True))
+            training[name], held_out[name] = sign * own[..., 0], sign * other[..., 0]
+    return LearningCurves(used[0], held_out, training, measure)
+
+
+def _curve_of_a_split(data: Dataset, sizes: ArrayLike, scorer: Any) -> Callable[[Split], Any]:
+    def score(*arguments: Any) -> float:
+        stop_if_abandoned()
+        return scorer(*arguments)
+
+    rows = np.arange(len(data.samples.X))
+    X = data.samples.X if data.y is None else data.part(rows)[0]
+    options = {"train_sizes": sizes, "scoring": score, "params": data.fit_options(rows)}
+    return lambda split: learning_curve(
+        data.model(), X, data.y, cv=[split], n_jobs=1, error_score="raise", **options
+    )
 
 
 def _default_sizes(data: Dataset, named: Mapping[Any, Any], most: int) -> Indices:

@@ -139,12 +139,11 @@ def track_coherence(
         for rows in strata:
             orders[1:, rows] = generator.permuted(orders[1:, rows], axis=1)
         R = phasors(grid.of_reference(trials[:, source], point))
-        spectra = [grid.spectra(channel) for channel in trials.transpose(1, 0, 2)]
+        spectra = np.concatenate([grid.spectra(channel) for channel in trials.transpose(1, 0, 2)])
 
         def at_frequency(f: int) -> tuple[Complex, Array, Array]:
-            U = np.array(
-                [phasors(grid.bank.coefficients(one, slice(f, f + 1)))[:, 0] for one in spectra]
-            )
+            U = phasors(grid.bank.coefficients(spectra, slice(f, f + 1)))
+            U = U.reshape(-1, len(trials), len(grid.times))
             coherency = np.sum(U * R[:, f].conj(), axis=1) / np.maximum(
                 np.count_nonzero(U, axis=1), 1
             )

@@ -264,8 +264,8 @@ def _shuffles(n_observations: int, count: int, seed: int) -> list[Any]:
 
     def note(*halves: Array) -> Array:
         orders.append(np.concatenate(halves).ravel())
-        # MNE only permutes if it has found a cluster.
-        return np.ones(1)
+        # MNE only permutes if it has found a cluster, and would measure any in the permutations.
+        return np.full(1, float(len(orders) == 1))
 
     numbers = np.array_split(np.arange(n_observations, dtype=float)[:, None], 2)
     options = {"threshold": 0.5, "tail": 1, "buffer_size": None, "out_type": "indices"}

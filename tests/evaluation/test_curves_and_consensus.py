@@ -102,3 +102,16 @@ def test_maps_come_back_in_their_kind():
     )
     legend = mne_sparse.plot(curves, show=False).axes[0].get_legend()
     assert legend.get_texts()[0].get_text() == "own (1.000)"
+
+
+@pytest.mark.parametrize("sizes", [[0.25, 0.5, 1.0], [80, 20, 40]])
+def test_curves_take_shares_or_counts_and_any_number_of_jobs(sizes):
+    X = simulate_factors(100, 12).X
+    one, two = (
+        evaluation.learning_curves(PCA(2), X, sizes=sizes, n_splits=3, n_jobs=jobs)
+        for jobs in (1, 2)
+    )
+    assert one.sizes.tolist() == [20, 40, 80]
+    assert one.held_out["PCA"].shape == (3, 3)
+    assert np.all(one.training["PCA"][:, 0] < one.held_out["PCA"][:, 0])
+    np.testing.assert_array_equal(one.held_out["PCA"], two.held_out["PCA"])
