@@ -1,6 +1,6 @@
 """Every method on inputs that no other benchmark uses, at a usual size and at ten times it.
 
-Run as ``python -m benchmarks.survey [sources voxels regions factors arrays]``.
+Run as ``python -m benchmarks.survey [sources voxels grids regions graphs factors arrays]``.
 """
 
 import warnings
@@ -21,7 +21,7 @@ from mne_sparse import connectome, decoding, decomposition, evaluation, multiway
 
 from .growth import draw, outputs_of, survey
 from .measure import run_parts
-from .untuned import make_cortex, make_raw, make_recording, make_study, make_tables
+from .untuned import make_cortex, make_raw, make_recording, make_study, make_tables, make_volumes
 
 
 def _source_calls(scale):
@@ -32,6 +32,7 @@ def _source_calls(scale):
     problem = mne_sparse.InverseProblem(evoked.info, forward, cov)
     calls["mixed_norm_path"] = partial(problem.mixed_norm_path, evoked)
     calls["mixed_norm(epochs)"] = lambda: problem.mixed_norm(epochs).time_courses
+    calls["TrialFits.stcs"] = partial(list, problem.mixed_norm(epochs).stcs)
     calls["source_stability, 20"] = partial(problem.source_stability, epochs, n_resamples=20)
     fit = problem.mixed_norm(evoked)
     calls["SourceFit.to_data_frame"] = fit.to_data_frame
@@ -39,8 +40,7 @@ def _source_calls(scale):
     return forward["sol"]["data"], calls | outputs_of(fit), {"mixed_norm": ("MNE", peer)}
 
 
-def _voxel_calls(scale):
-    image, y = make_cortex(60 * scale)
+def _image_calls(image, y):
     groups = np.arange(len(y)) * 5 // len(y)
     model = decoding.StabilitySelection(n_resamples=20)
     model.fit(image, y, groups=groups)
@@ -72,11 +72,10 @@ def _voxel_calls(scale):
         calls[f"MultiSubjectDictionary.{name}"] = partial(getattr(atlas, name), [image])
     calls["subject_components_img"] = partial(atlas.subject_components_img, 0)
     peers = {"InfomaxICA(6).fit": ("Nilearn", partial(CanICA(n_components=6).fit, [image]))}
-    return np.vstack(list(image.data.parts.values())), calls | outputs_of(model), peers
+    return model.masker_.transform(image), calls | outputs_of(model), peers
 
 
-def _region_calls(scale):
-    tables = make_tables(8 * scale)
+def _table_calls(tables):
     model = connectome.GroupGraphLasso().fit(tables)
     calls = {
         "GroupGraphLasso.fit": partial(connectome.GroupGraphLasso().fit, tables),
@@ -183,11 +182,19 @@ def sources():
 
 
 def voxels():
-    survey("voxels", _voxel_calls)
+    survey("voxels", lambda scale: _image_calls(*make_cortex(60 * scale)))
+
+
+def grids():
+    survey("grids", lambda scale: _image_calls(*make_volumes(scale)))
 
 
 def regions():
-    survey("regions", _region_calls)
+    survey("regions", lambda scale: _table_calls(make_tables(8 * scale)))
+
+
+def graphs():
+    survey("graphs", lambda scale: _table_calls(make_tables(8, round(80 * scale**0.5))))
 
 
 def factors():
@@ -200,4 +207,4 @@ def arrays():
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
-    run_parts(sources, voxels, regions, factors, arrays)
+    run_parts(sources, voxels, grids, regions, graphs, factors, arrays)

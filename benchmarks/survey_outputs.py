@@ -47,17 +47,17 @@ def _viewer_calls(scale):
     made = simulation.simulate_population(n_subjects=1, n_regions=40 * scale, n_volumes=600)
     graph = connectome.GraphLasso(alpha=0.1).fit(made.series[0])
     places = 30 * np.random.default_rng(0).standard_normal((40 * scale, 3))
-    calls = {}
+    calls = {
+        "plot(sources)": partial(draw, fit, None, {"subjects_dir": FOLDER}),
+        "plot(graph)": partial(draw, graph, None, {"coords": places}),
+    }
     for name, result, options in (
         ("sources", fit, {"subjects_dir": FOLDER, "forward": forward}),
         ("maps", maps, {}),
         ("graph", graph, {"coords": places}),
     ):
-        for viewer in None, *mne_sparse.viewers(result):
-            if viewer or name != "maps":
-                label = f'plot({name}, "{viewer}")' if viewer else f"plot({name})"
-                own = {key: options[key] for key in options if viewer or key != "forward"}
-                calls[label] = partial(draw, result, viewer, own)
+        for viewer in mne_sparse.viewers(result):
+            calls[f'plot({name}, "{viewer}")'] = partial(draw, result, viewer, options)
     return forward["sol"]["data"], calls, {}
 
 

@@ -6,15 +6,17 @@ import shutil
 import subprocess
 import sys
 import warnings
-from functools import cached_property, partial
+from functools import cached_property
 from pathlib import Path
+from time import perf_counter, sleep
 
 import pandas as pd
+import psutil
 
 from mne_sparse import simulation
 from tests.results import MAKERS, Inputs, Results
 
-from .growth import quickest, timed
+from .growth import timed
 from .measure import run_parts, seconds, times, write_table
 from .untuned import FOLDER, make_raw, make_recording, make_tables
 
@@ -44,10 +46,17 @@ def _command_lines(scale):
     ]
 
 
-def _command(line, scale=1, **env):
+def _run(line, scale=1, **env):
+    """Return a command's time, and the most bytes that it was seen to hold."""
     words = [Path(sys.executable).with_name("mne-sparse"), *line.split(), "--quiet", "--overwrite"]
-    options = {"cwd": FOLDER / str(scale), "env": os.environ | env}
-    return partial(subprocess.run, words, stdout=subprocess.DEVNULL, check=True, **options)
+    options, peak, start = {"cwd": FOLDER / str(scale), "env": os.environ | env}, 0, perf_counter()
+    with psutil.Popen(words, stdout=subprocess.DEVNULL, **options) as process:
+        while process.poll() is None:
+            peak = max(peak, process.memory_info().rss)
+            sleep(0.005)
+    if process.returncode:
+        raise subprocess.CalledProcessError(process.returncode, words)
+    return perf_counter() - start, peak
 
 
 def commands():
@@ -56,12 +65,14 @@ def commands():
         [*_command_lines(1), "demo", "--help"], [*_command_lines(10), "", ""], strict=True
     ):
         shutil.rmtree(_CACHE, ignore_errors=True)
-        row = {"Command": f"`{line.split()[0]}`"}
-        row["Usual"] = seconds(usual := quickest(_command(line)))
-        row["With nothing compiled"] = seconds(timed(_command(line, NUMBA_CACHE_DIR=str(_CACHE))))
+        usual, peak = min(_run(line) for _ in range(2))
+        row = {"Command": f"`{line.split()[0]}`", "Usual": seconds(usual)}
+        row["Memory"] = f"{peak / 1e6:.0f} MB"
+        row["With nothing compiled"] = seconds(_run(line, NUMBA_CACHE_DIR=str(_CACHE))[0])
         if large:
-            taken = timed(_command(large, 10))
+            taken, peak = _run(large, 10)
             row |= {"Ten times": seconds(taken), "Growth": times(taken / usual)}
+            row["Its memory"] = f"{peak / 1e6:.0f} MB"
         rows.append(row)
     write_table("survey_commands", rows)
 

@@ -2,6 +2,7 @@
 
 import warnings
 from functools import partial
+from tempfile import mkdtemp
 
 import mne
 import numpy as np
@@ -21,6 +22,9 @@ def _simulation_calls(scale):
         "make_forward": partial(s.make_forward, info, FOLDER, src=forward["src"]),
         "simulate_evoked": partial(s.simulate_evoked, info, forward, SOURCES),
         "simulate_epochs": partial(s.simulate_epochs, info, forward, SOURCES, n_trials=30 * scale),
+        "make_subject": lambda: s.make_subject(mkdtemp(dir=FOLDER)),
+        "simulate_auditory": partial(s.simulate_auditory, FOLDER, nave=100 * scale),
+        "simulate_visual": partial(s.simulate_visual, FOLDER, nave=100 * scale),
         "simulate_drawings": partial(s.simulate_drawings, FOLDER, n_subjects=scale),
         "simulate_patches": partial(s.simulate_patches, mask, n_samples=100),
         "simulate_blocks": partial(s.simulate_blocks, mask, n_runs=2),
@@ -44,8 +48,9 @@ def _solver_calls(scale):
     X[:10] = rng.standard_normal((10, 50))
     M, penalty = G @ X + rng.standard_normal((100, 50)), solvers.L21()
     problem = G, M, 0.5 * penalty.dual_norm(G.T @ M), penalty
-    calls = {one.__name__: partial(one, *problem) for one in (solvers.working_set, solvers.fista)}
-    calls["ista"] = partial(solvers.ista, *problem, tol=1e-3)
+    calls = {
+        name: partial(getattr(solvers, name), *problem) for name in ("working_set", "fista", "ista")
+    }
     calls["ndarray.copy"] = G.copy
     calls["duality_gap"] = partial(solvers.duality_gap, G, M, X, *problem[2:])
     calls["debias"] = partial(

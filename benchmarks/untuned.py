@@ -1,5 +1,6 @@
 """Inputs that only the survey uses, so that nothing is tuned to them."""
 
+from itertools import product
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -9,6 +10,7 @@ import numpy as np
 import pandas as pd
 from nilearn import datasets
 from nilearn.image import resample_img
+from nilearn.masking import unmask
 from nilearn.surface import SurfaceImage
 from scipy import ndimage
 
@@ -58,9 +60,19 @@ def make_cortex(n_samples):
     return SurfaceImage(mesh, parts), y.astype(str)
 
 
-def make_tables(count):
+def make_volumes(scale):
+    """Noise in the template's brain, and six classes of ten samples that each raise a ball."""
+    mask, rng, y = make_mask(scale), np.random.default_rng(0), np.tile(np.arange(6), 10)
+    places = nib.affines.apply_affine(mask.affine, np.argwhere(mask.get_fdata()))
+    values = rng.standard_normal((len(y), len(places)), np.float32)
+    for k, centre in enumerate(product((-40, 40), (-60, -25, 10), [20])):
+        values[np.ix_(y == k, np.linalg.norm(places - centre, axis=1) < 10)] += 1
+    return unmask(values, mask), y.astype(str)
+
+
+def make_tables(count, n_regions=80):
     made = simulation.simulate_population(
-        n_subjects=count, n_regions=80, n_volumes=300, bandwidth=0.6, rng=7
+        n_subjects=count, n_regions=n_regions, n_volumes=300, bandwidth=0.6, rng=7
     )
     return [pd.DataFrame(series.astype(np.float32)).add_prefix("r") for series in made.series]
 
