@@ -21,8 +21,9 @@ from .ward import Nodes, cut, merge
 Single = NDArray[np.float32]
 
 # No cluster grows past this multiple of the mean size at the coarsest scale. In data with little
-# smoothness, the features that were scaled down would otherwise all end up in one.
-_LARGEST = 8
+# smoothness, the features that were scaled down would otherwise all end up in one. A merge
+# costs as much as the cluster has neighbours, so finer scales halve the limit, down to the least.
+_LARGEST, _LEAST_LIMIT = 8, 256
 _NO_SAMPLES = np.empty(0, np.intp)
 
 
@@ -71,8 +72,10 @@ class ClusteredLasso:
             return Draw(samples, factors, np.empty((0, 2), np.int32))
         points = self.X.take(samples, axis=1)
         points *= factors[:, None]
-        largest = _LARGEST * n_features // fewest
-        return Draw(samples, factors, merge(points, self.graph, fewest, largest))
+        stages = [(fewest, _LARGEST * n_features // fewest)]
+        while stages[0][1] // 2 >= _LEAST_LIMIT:
+            stages.insert(0, (2 * stages[0][0], stages[0][1] // 2))
+        return Draw(samples, factors, merge(points, self.graph, stages))
 
     def scales(self, draw: Draw, held_out: Indices = _NO_SAMPLES) -> Iterator[Scale]:
         """Yield the clusters at each scale.

@@ -9,15 +9,17 @@ node alone. A merge then touches no neighbour: their pairs with the two old node
 node waits in a heap under its lowest cost, and looks for its next lowest if that pair has lapsed.
 """
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from .kernels import kernel
+from .kernels import inlined, kernel
 
 Nodes = NDArray[np.int32]
+Counts = NDArray[np.int64]
 Points = NDArray[Any]
 
 
@@ -43,7 +45,7 @@ def ward_tree(points: Points, adjacency: Any, n_clusters: int = 1) -> Nodes:
     means = np.array(points, np.result_type(np.asarray(points), np.float32), order="C")
     if means.ndim != 2 or not np.isfinite(means.sum()):
         raise ValueError("points must be finite, and of shape (points, dimensions).")
-    return merge(means, as_graph(adjacency, len(means)), n_clusters, len(means))
+    return merge(means, as_graph(adjacency, len(means)), [(n_clusters, len(means))])
 
 
 def as_graph(adjacency: Any, n_points: int) -> sparse.csr_array:
@@ -58,14 +60,15 @@ def as_graph(adjacency: Any, n_points: int) -> sparse.csr_array:
     return sparse.csr_array(upper + upper.T)
 
 
-def merge(means: Points, graph: sparse.csr_array, n_clusters: int, largest: int) -> Nodes:
+def merge(means: Points, graph: sparse.csr_array, stages: Sequence[tuple[int, int]]) -> Nodes:
     """Return :func:`ward_tree` on the result of :func:`as_graph`, and overwrite ``means``.
 
-    No cluster grows past ``largest`` points.
+    Each stage has a number of clusters to end at, and a size that none grows past meanwhile.
     """
-    n_merges = max(len(means) - max(n_clusters, 1), 0)
+    counts, limits = np.array(stages, np.int64).T.copy()
+    ends = 2 * len(means) - np.clip(counts, 1, len(means))
     offsets, indices = graph.indptr.astype(np.int64), graph.indices.astype(np.int32)
-    return _merge(means, offsets, indices, n_merges, largest)
+    return _merge(means, offsets, indices, ends, limits)
 
 
 @kernel
@@ -85,60 +88,83 @@ def cut(children: Nodes, n_points: int, n_clusters: int) -> Nodes:
 
 
 @kernel
-def _merge(
-    means: Points, offsets: NDArray[np.int64], indices: Nodes, n_merges: int, largest: int
-) -> Nodes:
-    n_points = len(means)
-    n_nodes = n_points + n_merges
-    children = np.empty((n_merges, 2), np.int32)
+def _merge(means: Points, offsets: Counts, indices: Nodes, ends: Counts, limits: Counts) -> Nodes:
+    n_points, n_nodes = len(means), ends[-1]
+    children = np.empty((n_nodes - n_points, 2), np.int32)
     # A node's mean is in a row of ``means``, and its pairs in a span of ``others`` and ``costs``.
     parents, rows = np.arange(n_nodes).astype(np.int32), np.arange(n_nodes).astype(np.int32)
     sizes, seen = np.ones(n_nodes), np.zeros(n_nodes, np.int32)
     spans = np.zeros((n_nodes, 2), np.int64)
     # Merging never adds pairs, so this always leaves room for a merge after compacting.
     others, costs = np.empty(3 * len(indices), np.int32), np.empty(3 * len(indices), means.dtype)
-    keys, waiting = np.full(n_points + 1, np.inf), np.zeros(n_points + 1, np.int32)
-    partners, end = np.zeros(n_nodes, np.int32), len(indices)
+    keys, waiting = np.empty(n_points + 1), np.zeros(n_points + 1, np.int32)
+    partners, end, new = np.zeros(n_nodes, np.int32), len(indices), n_points
     for a in range(n_points):
         spans[a, 0], spans[a, 1] = offsets[a], offsets[a + 1]
         for e in range(offsets[a], offsets[a + 1]):
-            others[e] = b = indices[e]
-            costs[e] = _squared_distance(means, a, b) / 2 if b < a else np.inf
-        keys[a], partners[a] = _cheapest(others, costs, parents, offsets[a], offsets[a + 1])
-        waiting[a] = a
-    for place in range(n_points // 2, -1, -1):
-        _sink(keys, waiting, place, keys[place], waiting[place])
+            others[e] = indices[e]
 
-    new = n_points
-    while new < n_nodes and keys[0] < np.inf:
-        a = waiting[0]
-        b, key = partners[a], np.inf
-        if parents[a] == a and parents[b] != b:
-            key, partners[a] = _cheapest(others, costs, parents, spans[a, 0], spans[a, 1])
-        elif parents[a] == a:
-            if end + spans[a, 1] - spans[a, 0] + spans[b, 1] - spans[b, 0] > len(others):
-                end = _compact(others, costs, parents[:new], spans)
-            children[new - n_points, 0], children[new - n_points, 1] = b, a
-            parents[a] = parents[b] = seen[new] = new
-            start, size = end, sizes[a] + sizes[b]
-            for old in (a, b):
-                for e in range(spans[old, 0], spans[old, 1]):
-                    other = _root(parents, others[e])
-                    if seen[other] != new and size + sizes[other] <= largest:
-                        seen[other], others[end] = new, other
-                        end += 1
-            sizes[new], rows[new], row = size, rows[a], rows[a]
-            share, mean, joining = means.dtype.type(sizes[b] / size), means[row], means[rows[b]]
-            for d in range(len(mean)):
-                mean[d] += share * (joining[d] - mean[d])
-            for e in range(start, end):
-                n = sizes[others[e]]
-                costs[e] = _squared_distance(means, row, rows[others[e]]) * n * size / (n + size)
-            spans[new, 0], spans[new, 1] = start, end
-            key, partners[new] = _cheapest(others, costs, parents, start, end)
-            a, new = new, new + 1
-        _sink(keys, waiting, 0, key, a)
+    for stage in range(len(ends)):
+        limit, count = limits[stage], 0
+        keys.fill(np.inf)
+        for a in range(new):
+            if parents[a] == a:
+                start, stop = spans[a, 0], spans[a, 1]
+                _price(means, rows, sizes, a, limit, others, costs, start, stop)
+                keys[count], partners[a] = _cheapest(others, costs, parents, start, stop)
+                waiting[count] = a
+                count += 1
+        for place in range(count // 2, -1, -1):
+            _sink(keys, waiting, place, keys[place], waiting[place])
+
+        while new < ends[stage] and keys[0] < np.inf:
+            a = waiting[0]
+            b, key = partners[a], np.inf
+            if parents[a] == a and parents[b] != b:
+                key, partners[a] = _cheapest(others, costs, parents, spans[a, 0], spans[a, 1])
+            elif parents[a] == a:
+                if end + spans[a, 1] - spans[a, 0] + spans[b, 1] - spans[b, 0] > len(others):
+                    end = _compact(others, costs, parents[:new], spans)
+                children[new - n_points, 0], children[new - n_points, 1] = b, a
+                parents[a] = parents[b] = seen[new] = new
+                start, size = end, sizes[a] + sizes[b]
+                for old in (a, b):
+                    for e in range(spans[old, 0], spans[old, 1]):
+                        other = _root(parents, others[e])
+                        if seen[other] != new:
+                            seen[other], others[end] = new, other
+                            end += 1
+                sizes[new], rows[new] = size, rows[a]
+                share = means.dtype.type(sizes[b] / size)
+                mean, joining = means[rows[a]], means[rows[b]]
+                for d in range(len(mean)):
+                    mean[d] += share * (joining[d] - mean[d])
+                _price(means, rows, sizes, new, limit, others, costs, start, end)
+                spans[new, 0], spans[new, 1] = start, end
+                key, partners[new] = _cheapest(others, costs, parents, start, end)
+                a, new = new, new + 1
+            _sink(keys, waiting, 0, key, a)
     return children[: new - n_points]
+
+
+@inlined
+def _price(
+    means: Points,
+    rows: Nodes,
+    sizes: Points,
+    node: int,
+    limit: int,
+    others: Nodes,
+    costs: Points,
+    start: int,
+    stop: int,
+) -> None:
+    """Set the costs of a node's pairs with older ones. Those of the rest are infinite."""
+    row, size = rows[node], sizes[node]
+    for e in range(start, stop):
+        n, costs[e] = sizes[others[e]], np.inf
+        if others[e] < node and n + size <= limit:
+            costs[e] = _squared_distance(means, row, rows[others[e]]) * n * size / (n + size)
 
 
 @kernel
@@ -182,7 +208,7 @@ def _sink(keys: Points, waiting: Nodes, place: int, key: float, node: int) -> No
 
 
 @kernel
-def _compact(others: Nodes, costs: Points, parents: Nodes, spans: NDArray[np.int64]) -> int:
+def _compact(others: Nodes, costs: Points, parents: Nodes, spans: Counts) -> int:
     """Move the pairs of the living nodes to the front, and return their end."""
     end = 0
     for node in range(len(parents)):

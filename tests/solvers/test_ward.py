@@ -1,3 +1,5 @@
+from itertools import combinations
+
 import numpy as np
 import pytest
 from scipy import ndimage, sparse
@@ -42,8 +44,32 @@ def test_islands_stay_apart_even_with_equal_points():
 
 def test_no_cluster_grows_past_the_limit():
     points, graph = smooth_points(0, 0).repeat(10, axis=1), as_graph(grid_to_graph(9, 8, 5), 360)
-    free, held = (cut(merge(points.copy(), graph, 20, n), 360, 20) for n in (360, 25))
+    free, held = (cut(merge(points.copy(), graph, [(20, n)]), 360, 20) for n in (360, 25))
     assert np.bincount(held).max() <= 25 < np.bincount(free).max()
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_each_stage_takes_the_cheapest_pairs_within_its_limit(seed):
+    points, links = smooth_points(seed, 0, (5, 4, 3)), grid_to_graph(5, 4, 3).toarray()
+    stages, members, expected = [(25, 2), (15, 5), (4, 30)], {k: [k] for k in range(60)}, []
+
+    def cost(pair):
+        a, b = (points[members[node]] for node in pair)
+        return np.sum((a.mean(axis=0) - b.mean(axis=0)) ** 2) / (1 / len(a) + 1 / len(b))
+
+    for count, limit in stages:
+        while len(members) > count:
+            pairs = [
+                (a, b)
+                for a, b in combinations(members, 2)
+                if len(members[a] + members[b]) <= limit
+                and links[np.ix_(members[a], members[b])].any()
+            ]
+            if not pairs:
+                break
+            expected.append(pair := min(pairs, key=cost))
+            members[59 + len(expected)] = members.pop(pair[0]) + members.pop(pair[1])
+    np.testing.assert_array_equal(merge(points.copy(), as_graph(links, 60), stages), expected)
 
 
 def test_bad_input_is_refused():
