@@ -25,7 +25,7 @@ def _calls(scale):
     raw, subjects = make_raw(60_000 * scale), make_study(12 * scale)
     array, graph = multiway.wavelet_measure(subjects), connectome.GroupGraphLasso().fit(tables)
     trials, parts = mne.concatenate_epochs(subjects[:scale]), multiway.Parafac(2).fit(array)
-    scores = decoding.StabilitySelection(n_resamples=4).fit(image, y)
+    scores = decoding.StabilitySelection(n_resamples=2).fit(image, y, groups=range(len(y)))
     return {
         "source_stability": partial(
             mne_sparse.source_stability, epochs, forward, cov, n_resamples=20
