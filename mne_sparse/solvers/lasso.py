@@ -5,7 +5,7 @@ With the set A of active features and their signs s fixed, the minimum solves
     X_A X_A' w = X_A y - lam s.
 
 Each step moves towards it and drops a feature that reaches zero on the way, or else adds the
-feature that most exceeds |x'r| <= lam. A Cholesky factor follows the set. Unlike coordinate
+features that most exceed |x'r| <= lam. A Cholesky factor follows the set. Unlike coordinate
 descent, this does not slow down on correlated features, and it ends with the exact support.
 Features are drawn from a short list of candidates, which a pass over all of them renews.
 """
@@ -27,6 +27,8 @@ _EXCESS = 1 + 1e-7
 # A feature in the span of the active ones gets this share of its norm as its pivot. The step is
 # then so long that it trades places with one of them.
 _PIVOT = 1e-6
+# A large set takes several features in a step, while this share of each one's squares is new.
+_ACTIVE_PER_NEWCOMER, _APART = 32, 1e-3
 _MIN_CANDIDATES, _MAX_ROUNDS, _STEPS_PER_CANDIDATE = 64, 200, 20
 
 
@@ -128,7 +130,7 @@ def _descend(
 ) -> int:
     """Solve on the k active features and the candidates, in place; return the new k."""
     pulls, signs, step = np.empty(len(w)), np.sign(w), np.empty(len(w))
-    queue, n_queued = np.empty_like(candidates), 0
+    queue, values, n_queued = np.empty_like(candidates), np.empty(len(candidates)), 0
     # pulls is X_A r - lam s, which a full step takes to zero.
     for i in range(k):
         pulls[i] = _dot(X[active[i]], r) - lam * signs[i]
@@ -158,25 +160,34 @@ def _descend(
             x, weight = X[active[i]], w[i]
             for t in range(len(r)):
                 r[t] -= weight * x[t]
-        best, pull = -1, 0.0
-        for attempt in range(2):
+        n_queued = _exceeding(X, r, lam, queue[:n_queued], queue, values)
+        n_queued, before = n_queued or _exceeding(X, r, lam, candidates, queue, values), k
+        for _ in range(min(1 + k // _ACTIVE_PER_NEWCOMER, n_queued, len(w) - k)):
+            best = 0
             for c in range(n_queued):
-                value = _dot(X[queue[c]], r)
-                if abs(value) > max(abs(pull), lam * _EXCESS):
-                    best, pull = queue[c], value
-            if best >= 0 or attempt:
+                best = c if abs(values[c]) > abs(values[best]) else best
+            active[k], w[k], signs[k] = queue[best], 0.0, np.sign(values[best])
+            pulls[k], values[best] = values[best] - lam * signs[k], 0.0
+            if _append(L, X, active, k) < _APART and k > before:
                 break
-            n_queued = 0
-            for c in candidates:
-                if abs(_dot(X[c], r)) > lam * _EXCESS:
-                    queue[n_queued] = c
-                    n_queued += 1
-        if best < 0 or k == len(w):
+            k += 1
+        if k == before:
             break
-        active[k], w[k], signs[k], pulls[k] = best, 0.0, np.sign(pull), pull - lam * np.sign(pull)
-        _append(L, X, active, k)
-        k += 1
     return k
+
+
+@kernel
+def _exceeding(
+    X: Features, r: Array, lam: float, among: Indices, found: Indices, values: Array
+) -> int:
+    """Write the features with |x'r| above lam, and their x'r. Return how many there are."""
+    count = 0
+    for j in among:
+        value = _dot(X[j], r)
+        if abs(value) > lam * _EXCESS:
+            found[count], values[count] = j, value
+            count += 1
+    return count
 
 
 @kernel
@@ -200,13 +211,14 @@ def _solve(L: Array, b: Array, x: Array, k: int) -> None:
 
 
 @kernel
-def _append(L: Array, X: Features, active: Indices, k: int) -> None:
-    """Give the factor a row for feature ``active[k]``."""
+def _append(L: Array, X: Features, active: Indices, k: int) -> float:
+    """Give the factor a row for feature ``active[k]``. Return the share of it that is new."""
     x, row = X[active[k]], L[k]
     for i in range(k):
         row[i] = (_dot(X[active[i]], x) - _dot(L[i, :i], row)) / L[i, i]
     square = _dot(x, x)
     row[k] = np.sqrt(max(square - _dot(row[:k], row), _PIVOT**2 * square))
+    return row[k] ** 2 / square
 
 
 @kernel

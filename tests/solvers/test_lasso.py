@@ -18,13 +18,14 @@ def dense(path, n_features):
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("n", [25, 200])
 @pytest.mark.parametrize("seed", range(8))
-def test_the_path_is_optimal_also_with_copies_and_more_features_than_samples(seed, dtype):
+def test_the_path_is_optimal_also_with_copies_and_more_features_than_samples(seed, n, dtype):
     rng = np.random.default_rng(seed)
-    X = rng.standard_normal(((5, 400)[seed % 2], 25)).cumsum(axis=0).astype(dtype)
+    X = rng.standard_normal(((5, 400)[seed % 2], n)).cumsum(axis=0).astype(dtype)
     if seed > 3:
-        X = np.r_[X, X[:3], 0 * X[:1], X[:1] + X[1:2]][:, rng.integers(25, size=25)].copy()
-    y = X[2] - X[4] + rng.standard_normal(25)
+        X = np.r_[X, X[::2], 0 * X[:1], X[:1] + X[1:2]][:, rng.integers(n, size=n)].copy()
+    y = X[2] - X[4] + rng.standard_normal(n)
     path = lasso.lasso_path(X, y, SHARES)
     for w, lam in zip(dense(path, len(X)), SHARES * abs(X @ y).max(), strict=True):
         pulls = X @ (y - w @ X) / lam
