@@ -1,9 +1,11 @@
 """The one parallel map, with progress."""
 
 import logging
+import sys
 import warnings
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor, as_completed
+from functools import partial
 from threading import Lock
 from typing import Any
 
@@ -16,6 +18,7 @@ from .remote import cluster_tasks, run_remotely
 
 _QUIET_SECONDS = 2.0
 # scikit-learn changes the warning filters for a moment, and threads would restore each other's.
+# The workers hold this, as they may outlast a caller that was interrupted.
 _keeping_filters = SharedContext(warnings.catch_warnings)
 
 
@@ -30,8 +33,9 @@ def parallel_map[Item, Result](
 
     Work runs in threads unless :class:`joblib.parallel_config` names another backend.
     BLAS is held to one thread meanwhile, so that workers do not compete and ``n_jobs``
-    does not change the rounding. Warnings come back from other processes. A progress bar
-    appears after two seconds if MNE's log level is ``"info"`` or lower.
+    does not change the rounding. Workers get scikit-learn's settings, and warnings
+    come back from other processes. A progress bar appears after two seconds if MNE's log level
+    is ``"info"`` or lower.
 
     Parameters
     ----------
@@ -50,6 +54,8 @@ def parallel_map[Item, Result](
         One for each item.
     """
     items, backend = list(items), joblib.parallel.get_active_backend(prefer="threads")[0]
+    if sklearn := sys.modules.get("sklearn"):
+        function = partial(_configured, sklearn.get_config(), function)
     run = joblib.Parallel(n_jobs, prefer="threads", return_as="generator")
     with one_blas_thread():
         if n_jobs == 1 or not items:
@@ -64,6 +70,14 @@ def parallel_map[Item, Result](
     for category, message in dict.fromkeys(one for _, caught in results for one in caught):
         warnings.warn(message, category, stacklevel=2)
     return [result for result, _ in results]
+
+
+def _configured(config: dict[str, Any], function: Callable[[Any], Any], item: Any) -> Any:
+    """Run under the caller's settings of scikit-learn, which belong to its thread."""
+    from sklearn import config_context
+
+    with config_context(**config):
+        return function(item)
 
 
 def _in_threads[Item, Result](
@@ -90,12 +104,11 @@ def _in_threads[Item, Result](
         if (count := min(n_threads, len(items))) < 2:
             work()
         else:
-            with _keeping_filters():
-                pool = ThreadPoolExecutor(count)
-                workers = [pool.submit(work) for _ in range(count)]
-                pool.shutdown(wait=False)
-                for worker in as_completed(workers):
-                    worker.result()
+            pool = ThreadPoolExecutor(count)
+            workers = [pool.submit(_keeping_filters()(work)) for _ in range(count)]
+            pool.shutdown(wait=False)
+            for worker in as_completed(workers):
+                worker.result()
     return [results[k] for k in range(len(items))]
 
 

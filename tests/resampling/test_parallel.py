@@ -1,10 +1,12 @@
 import threading
+import time
 import warnings
 
 import joblib
 import mne
 import numpy as np
 import pytest
+import sklearn
 from threadpoolctl import threadpool_info
 
 from mne_sparse.multiway import Parafac
@@ -99,3 +101,32 @@ def test_threads_that_change_the_warning_filters_leave_them_as_they_were():
     before = list(warnings.filters)
     parallel_map(silence, [True, False], n_jobs=2)
     assert warnings.filters == before
+
+
+def test_a_thread_that_outlasts_an_error_restores_the_warning_filters():
+    inside, released, late = threading.Event(), threading.Event(), []
+
+    def work(fails):
+        assert fails or inside.wait(30)
+        with warnings.catch_warnings(action="ignore"):
+            if fails:
+                inside.set()
+                while not late:
+                    time.sleep(0.001)
+                raise ZeroDivisionError
+            late.append(threading.current_thread())
+            released.wait(30)
+
+    before = list(warnings.filters)
+    with pytest.raises(ZeroDivisionError):
+        parallel_map(work, [True, False], n_jobs=2)
+    released.set()
+    late[0].join()
+    assert warnings.filters == before
+
+
+@pytest.mark.parametrize("backend", ["threading", "loky"])
+def test_workers_have_the_callers_settings_of_scikit_learn(backend):
+    with joblib.parallel_config(backend), sklearn.config_context(transform_output="pandas"):
+        found = parallel_map(lambda _: sklearn.get_config()["transform_output"], range(4), n_jobs=2)
+    assert found == ["pandas"] * 4
