@@ -139,7 +139,11 @@ def track_coherence(
         for rows in strata:
             orders[1:, rows] = generator.permuted(orders[1:, rows], axis=1)
         R = phasors(grid.of_reference(trials[:, source], point))
-        spectra = np.concatenate([grid.spectra(channel) for channel in trials.transpose(1, 0, 2)])
+        of_channel: Any = np.dtype((complex, grid.spectra(trials[:, 0]).shape))
+        spectra: Any = np.fromiter(
+            map(grid.spectra, trials.swapaxes(0, 1)), of_channel, trials.shape[1]
+        )
+        spectra = spectra.reshape(-1, spectra.shape[2])
 
         def at_frequency(f: int) -> tuple[Complex, Array, Array]:
             U = phasors(grid.bank.coefficients(spectra, slice(f, f + 1)))
