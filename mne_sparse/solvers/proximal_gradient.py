@@ -64,7 +64,7 @@ def _descend(
     G: Array, M: Array, lam: float, penalty: GroupNorm, tol: float, maxit: int, accelerate: bool
 ) -> Solution:
     check_problem(G, M, lam, penalty, maxit)
-    start = perf_counter()
+    G, M, lam, start = np.asarray(G, float), np.asarray(M, float), float(lam), perf_counter()
     L = highest = np.linalg.eigvalsh(G @ G.T if G.shape[0] < G.shape[1] else G.T @ G)[-1] or 1.0
     X = Z = np.zeros((G.shape[1], M.shape[1]))
     GX = GZ = np.zeros(M.shape)

@@ -87,6 +87,16 @@ def test_a_wide_problem_takes_few_steps(solver):
     assert solver(G, M, 0.5 * L21().dual_norm(G.T @ M), L21(), maxit=150).converged
 
 
+@pytest.mark.parametrize("dtype", [bool, np.int16, np.float32])
+def test_fista_works_in_double_precision_on_any_gain(draw_problem, dtype):
+    G, M = draw_problem(0, 1)
+    G = np.maximum(200 * G / G.std(), 0).astype(dtype)
+    lam = 0.5 * L21().dual_norm(G.T @ M)
+    np.testing.assert_array_equal(
+        fista(G, M, lam, L21()).X, fista(G.astype(float), M, lam, L21()).X
+    )
+
+
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 @pytest.mark.parametrize("penalty", PENALTIES, ids=repr)
 def test_no_step_of_ista_raises_the_objective(draw_problem, penalty):
