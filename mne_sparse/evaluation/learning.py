@@ -97,6 +97,8 @@ def learning_curves(
         raise ValueError(
             f"Need an estimator, and n_splits as a whole number from 1, got {n_splits!r}."
         )
+    if sizes is not None and not (np.size(sizes) and np.isfinite(np.asarray(sizes, float)).all()):
+        raise ValueError(f"sizes must be numbers of training samples, or shares, got {sizes!r}.")
     measure = natural_measure(list(named.values())) if is_auto(measure) else measure
     scorer, sign = get_scorer(measure), -1 if is_loss(measure) else 1
     held_out, training, splits = {}, {}, None

@@ -115,3 +115,9 @@ def test_curves_take_shares_or_counts_and_any_number_of_jobs(sizes):
     assert one.held_out["PCA"].shape == (3, 3)
     assert np.all(one.training["PCA"][:, 0] < one.held_out["PCA"][:, 0])
     np.testing.assert_array_equal(one.held_out["PCA"], two.held_out["PCA"])
+
+
+@pytest.mark.parametrize("sizes", [[], [np.nan]])
+def test_sizes_that_are_no_numbers_are_refused(sizes):
+    with pytest.raises(ValueError, match="sizes must be numbers"):
+        evaluation.learning_curves(PCA(2), simulate_factors(100, 12).X, sizes=sizes)
