@@ -35,7 +35,7 @@ lam = 0.3 * penalty.dual_norm(G.T @ M)
 
 # %%
 # ISTA and FISTA multiply by the whole gain twice in every step, and neighbouring sources
-# are so alike that they need thousands of steps. They are stopped early here. The working
+# are so alike that they need hundreds of steps. They are stopped after 500 here. The working
 # set multiplies by it once in a round, and solves a small problem exactly in between.
 
 solutions = {"Working set": solvers.working_set(G, M, lam, penalty)}
