@@ -4,6 +4,7 @@
 """
 
 import os
+import sys
 import warnings
 from functools import partial
 
@@ -12,31 +13,45 @@ from nilearn.masking import unmask
 
 import mne_sparse
 from mne_sparse import connectome, simulation
-from tests.results import MAKERS, Inputs, Results, options_for
+from tests.results import MAKERS, Results, options_for
 
-from .growth import IN_3D, draw, outputs_of, quickest, survey
-from .measure import run_parts, seconds, write_table
-from .untuned import FOLDER, make_mask, make_template_scene
+from .growth import IN_3D, draw, outputs_of, quickest, survey, timed
+from .measure import peak_megabytes, run_parts, write_table
+from .untuned import FOLDER, ScaledInputs, make_mask, make_template_scene
+
+
+def _time_outputs(name, result, inputs, time_of):
+    taken = {label.partition("(")[0]: time_of(call) for label, call in outputs_of(result).items()}
+    in_hosts = {
+        viewer: time_of(partial(draw, result, viewer, options_for(name, viewer, inputs)))
+        for viewer in mne_sparse.viewers(result)
+        if viewer not in IN_3D
+    }
+    return taken, in_hosts
 
 
 def results():
-    """Draw, report, save and load a small result of every kind."""
-    made, rows = Results(Inputs(FOLDER)), []
+    """Draw, report, save and load a result of every kind, at a usual size and at ten times it."""
     os.environ["SUBJECTS_DIR"] = str(FOLDER)
+    usual, large, rows = ScaledInputs(1), ScaledInputs(10), []
     for name in MAKERS:
-        result, row = made[name], {"Result": name}
-        for label, call in outputs_of(result).items():
-            row[f"`{label.partition('(')[0]}`"] = seconds(quickest(call))
-        named = {
-            viewer: quickest(partial(draw, result, viewer, options_for(name, viewer, made.inputs)))
-            for viewer in mne_sparse.viewers(result)
-            if viewer not in IN_3D
-        }
-        if named:
-            slowest = max(named, key=named.get)
-            row["The slowest host's viewer"] = f"`{slowest}`: {seconds(named[slowest])}"
+        own, in_hosts = _time_outputs(name, Results(usual)[name], usual, quickest)
+        result = Results(large)[name]
+        own_large, in_hosts_large = _time_outputs(name, result, large, timed)
+        row = {"Result": name} | {f"`{call}`": _pair(own[call], own_large[call]) for call in own}
+        row["Memory"] = f"{max(map(peak_megabytes, outputs_of(result).values()))} MB"
+        if in_hosts:
+            slowest = max(in_hosts_large, key=in_hosts_large.get)
+            row["The slowest host's viewer"] = (
+                f"`{slowest}`: {_pair(in_hosts[slowest], in_hosts_large[slowest])}"
+            )
+        print(row, file=sys.stderr)
         rows.append(row)
     write_table("survey_outputs", rows)
+
+
+def _pair(usual, large):
+    return f"{usual:.2g}, {large:.2g} s"
 
 
 def _viewer_calls(scale):

@@ -1,5 +1,6 @@
 """Inputs that only the survey uses, so that nothing is tuned to them."""
 
+from functools import cached_property
 from itertools import product
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -10,11 +11,12 @@ import numpy as np
 import pandas as pd
 from nilearn import datasets
 from nilearn.image import resample_img
-from nilearn.masking import unmask
+from nilearn.masking import apply_mask, unmask
 from nilearn.surface import SurfaceImage
 from scipy import ndimage
 
-from mne_sparse import simulation
+from mne_sparse import multiway, simulation
+from tests.results import Inputs
 
 _SCRATCH = TemporaryDirectory()
 FOLDER = Path(_SCRATCH.name)
@@ -60,9 +62,9 @@ def make_cortex(n_samples):
     return SurfaceImage(mesh, parts), y.astype(str)
 
 
-def make_volumes(scale):
+def make_volumes(scale, seed=0):
     """Noise in the template's brain, and six classes of ten samples that each raise a ball."""
-    mask, rng, y = make_mask(scale), np.random.default_rng(0), np.tile(np.arange(6), 10)
+    mask, rng, y = make_mask(scale), np.random.default_rng(seed), np.tile(np.arange(6), 10)
     places = nib.affines.apply_affine(mask.affine, np.argwhere(mask.get_fdata()))
     values = rng.standard_normal((len(y), len(places)), np.float32)
     for k, centre in enumerate(product((-40, 40), (-60, -25, 10), [20])):
@@ -99,10 +101,14 @@ def make_study(count):
     ]
 
 
+def _make_eeg_info():
+    info = simulation.make_info()
+    return mne.pick_info(info, mne.pick_types(info, eeg=True))
+
+
 def make_template_scene(scale):
     """EEG alone over the template's cortex, of 2,052 points or of all 20,484."""
-    info = simulation.make_info()
-    info = mne.pick_info(info, mne.pick_types(info, eeg=True))
+    info = _make_eeg_info()
     forward = simulation.make_forward(info, FOLDER, src="oct5" if scale == 1 else "all")
     return info, forward, simulation.simulate_evoked(info, forward, SOURCES)
 
@@ -111,3 +117,46 @@ def make_mask(scale):
     """Return the template's brain, in 15,000 voxels for each unit of scale."""
     affine = np.eye(3) * 5 / scale ** (1 / 3)
     return resample_img(datasets.load_mni152_brain_mask(2), affine, interpolation="nearest")
+
+
+class ScaledInputs(Inputs):
+    """Inputs for a result of every kind, at a usual size or at ten times it."""
+
+    def __init__(self, scale):
+        super().__init__(FOLDER)
+        self.scale, self.info, self.mask = scale, _make_eeg_info(), make_mask(scale)
+        self.spacing = "oct5" if scale == 1 else "all"
+        self.grid_mm, self.n_trials = 10 / scale ** (1 / 3), 40 * scale
+        self.y = make_volumes(1)[1]
+
+    @cached_property
+    def subjects(self):
+        return {"s0": self.trials.epochs}
+
+    @cached_property
+    def array(self):
+        return multiway.wavelet_measure(make_study(4 * self.scale))
+
+    def image(self, seed=0):
+        return make_volumes(self.scale, seed)[0]
+
+    @cached_property
+    def on_surface(self):
+        image = make_cortex(len(self.y))[0]
+        inside = {
+            side: part.coordinates[:, 1] <= np.quantile(part.coordinates[:, 1], self.scale / 10)
+            for side, part in image.mesh.parts.items()
+        }
+        return image, SurfaceImage(image.mesh, inside)
+
+    @cached_property
+    def population(self):
+        return simulation.simulate_population(n_subjects=4, n_regions=round(80 * self.scale**0.5))
+
+    @cached_property
+    def table(self):
+        return pd.DataFrame(simulation.simulate_mixture(3000 * self.scale, 8).X).add_prefix("c")
+
+    @cached_property
+    def X(self):
+        return apply_mask(self.image(), self.mask)

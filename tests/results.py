@@ -31,6 +31,8 @@ PLACE = (-48, -22, 8)
 class Inputs:
     """Each has one clear source: near PLACE, if it has places."""
 
+    spacing, grid_mm, n_trials = "oct4", 16.0, 12
+
     def __init__(self, subjects_dir):
         self.subjects_dir = subjects_dir
 
@@ -43,9 +45,11 @@ class Inputs:
     def forwards(self):
         root, subject = self.subjects_dir, simulation.make_subject(self.subjects_dir)
         skull = root / subject / "bem" / "inner_skull.surf"
-        cortex = mne.setup_source_space(subject, "oct4", subjects_dir=root, add_dist=False)
+        cortex = mne.setup_source_space(subject, self.spacing, subjects_dir=root, add_dist=False)
         volume, deep = (
-            mne.setup_volume_source_space(subject, 16.0, mri="T1.mgz", subjects_dir=root, **where)
+            mne.setup_volume_source_space(
+                subject, self.grid_mm, "T1.mgz", subjects_dir=root, **where
+            )
             for where in ({"surface": skull}, {"sphere": (0, -0.02, 0, 0.03)})
         )
         spaces = {"surface": cortex, "volume": volume, "mixed": cortex + deep}
@@ -55,7 +59,12 @@ class Inputs:
     def trials(self):
         source = simulation.Source(PLACE, peak=0.1, amplitude=400e-9)
         return simulation.simulate_epochs(
-            self.info, self.forwards["surface"], [source], n_trials=12, tmin=-0.2, tmax=0.4
+            self.info,
+            self.forwards["surface"],
+            [source],
+            n_trials=self.n_trials,
+            tmin=-0.2,
+            tmax=0.4,
         )
 
     @cached_property
@@ -145,7 +154,7 @@ MAKERS = {
     "stability": lambda i: i.problem().source_stability(i.evoked, n_resamples=3),
     "path": lambda i: i.problem().mixed_norm_path(i.evoked, alphas=[80, 50]),
     "estimate": lambda i: i.problem().mixed_norm(i.evoked).active_stc,
-    "selection": lambda i: _selection(mask=i.mask).fit(i.image(), i.y, groups=range(40)),
+    "selection": lambda i: _selection(mask=i.mask).fit(i.image(), i.y, groups=range(len(i.y))),
     "surface selection": lambda i: _selection(mask=i.on_surface[1]).fit(i.on_surface[0], i.y),
     "graph": lambda i: connectome.GraphLasso().fit(i.table),
     "group graph": _graph,
@@ -175,7 +184,9 @@ MAKERS = {
         _pipeline(), i.X, i.y, orders=[1, 2], parameter="pca__n_components"
     ),
     "learning": lambda i: evaluation.learning_curves(LogisticRegression(), i.X, i.y, n_splits=2),
-    "ROC": lambda i: evaluation.roc_curves({"mean": i.X.mean(axis=0)}, np.arange(30) % 3 == 0),
+    "ROC": lambda i: evaluation.roc_curves(
+        {"mean": i.X.mean(axis=0)}, np.arange(i.X.shape[1]) % 3 == 0
+    ),
     "consensus": lambda i: evaluation.consensus_components(
         decomposition.InfomaxICA(2), i.trials.epochs, n_runs=2
     ),
@@ -213,7 +224,7 @@ FITTING = dict.fromkeys(MAKERS, "") | {
 
 def options_for(name, viewer, inputs):
     if name == "graph":
-        return {"coords": 30 * np.random.default_rng(0).normal(size=(4, 3))}
+        return {"coords": 30 * np.random.default_rng(0).normal(size=(inputs.table.shape[1], 3))}
     if "brain" not in FITTING[name].split():
         return {}
     kind = name.split()[0] if name in ("volume fit", "mixed fit") else "surface"
