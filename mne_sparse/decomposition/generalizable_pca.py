@@ -133,7 +133,7 @@ class GeneralizablePCA(FactorModel):
         if is_auto(self.rescale):
             self.rescale_ = "axes" if in_folds is None else units.kind
         if self.rescale_ in ("axes", "span"):
-            project = leave_out.on_own_axes if self.rescale_ == "axes" else leave_out.on_span
+            project = leave_out.pooled_on_own_axes if self.rescale_ == "axes" else leave_out.on_span
             self.explained_variance_ = project(Q, spectrum.powers, count)
         elif in_folds is None or self.rescale is None:
             self.explained_variance_ = variances[:count]

@@ -13,6 +13,8 @@ from benchmarks.measure import peak_megabytes
 from mne_sparse import evaluation
 from mne_sparse.decomposition import Decomposition, GeneralizablePCA
 from mne_sparse.simulation import simulate_factors
+from mne_sparse.solvers.factors.leave_out import on_own_axes, on_span
+from mne_sparse.solvers.factors.spectrum import Spectrum
 
 
 @pytest.mark.parametrize("model", [GeneralizablePCA(), Decomposition(PCA(1))], ids=repr)
@@ -31,8 +33,35 @@ def test_rescaling_equals_brute_force(form, case):
     elif case == "graded":
         X *= np.geomspace(1, 0.1, X.shape[1])
     count = 12 if case == "tall" else 27
-    found = GeneralizablePCA(count, rescale=form).fit(X).explained_variance_
+    project, spectrum = {"span": on_span, "axes": on_own_axes}[form], Spectrum(X)
+    found = project(spectrum.scores(), spectrum.powers, count)
     np.testing.assert_allclose(found, leave_one_out(X, count, form), rtol=1e-10)
+    first = GeneralizablePCA(1, rescale=form).fit(X).explained_variance_
+    np.testing.assert_allclose(first, found[:1], rtol=1e-10)
+
+
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize(("n", "p", "signal"), [(2000, 60, 0), (300, 60, 9), (100, 3000, 300)])
+def test_axes_of_like_variance_each_get_their_own(n, p, signal, seed):
+    truth = 1.0 + signal * (np.arange(p) < 8)
+    X = np.random.default_rng(seed).standard_normal((n, p)) * np.sqrt(truth)
+    model = GeneralizablePCA(20).fit(X)
+    errors = np.log(model.explained_variance_ / (model.components_**2 @ truth))
+    assert abs(errors).max() < np.log(2)
+
+
+def test_an_outliers_axis_is_not_pooled_with_the_signals():
+    X = np.random.default_rng(0).standard_normal((100, 500))
+    X[:, 0] *= 7
+    X[0, 1] = 120
+    first, second = GeneralizablePCA(2).fit(X).explained_variance_
+    assert first < 4 and 30 < second < 60
+
+
+def test_the_axis_of_samples_on_a_line_is_exact():
+    X = np.outer(np.random.default_rng(0).standard_normal(30), np.arange(100))
+    model = GeneralizablePCA(1).fit(X)
+    assert model.learnable_[0] and model.overlap_[0] == 1 and model.critical_samples_[0] == 0
 
 
 def test_tied_variances_and_zero_scores_are_deflated():

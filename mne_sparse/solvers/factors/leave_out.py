@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy import linalg
+from scipy.optimize import isotonic_regression
 
 from ..arrays import Array, Indices
 from ..kernels import kernel
@@ -18,6 +19,8 @@ _ALONE, _TINY = 1e-6, 1e-12
 _MAX_STEPS, _STEP_TOLERANCE = 200, 1e-9
 # With many samples for each axis the correction is slight, and some of them give it.
 _SAMPLES_PER_AXIS, _ENOUGH_SAMPLES = 10, 2000
+# The error of an axis is made up for by the next few.
+_FURTHER_AXES = 5
 
 
 def on_span(Q: Array, powers: Array, count: int) -> Array:
@@ -45,6 +48,18 @@ def on_own_axes(Q: Array, powers: Array, count: int) -> Array:
     weights = np.maximum(c * some**2 / unit, 1e-60, order="C")
     squares = c * unit * _summed_projections(weights, powers / unit, count)
     return squares * powers[:count] / np.sum(some[:, :count] ** 2, axis=0) / (len(Q) - 1)
+
+
+def pooled_on_own_axes(Q: Array, powers: Array, count: int) -> Array:
+    """Return :func:`on_own_axes`, made to fall along each run of eigenvalues that chance orders.
+
+    Leaving a sample out turns two close axes so that the second takes its projection from the
+    first. Their sum is right, but the first can be a hundred times too low.
+    """
+    variances = on_own_axes(Q, powers, min(count + _FURTHER_AXES, len(powers)))
+    ratios = powers[1 : len(variances)] / powers[: len(variances) - 1]
+    runs = np.split(variances, np.flatnonzero(ratios < 1 - np.sqrt(2 / len(Q))) + 1)
+    return np.concatenate([isotonic_regression(run, increasing=False).x for run in runs])[:count]
 
 
 class HeldOut(NamedTuple):

@@ -67,8 +67,11 @@ def diagnose(variances: Array, n_samples: int, dimension: int, held_out: HeldOut
     """Invert the theory for each eigenvalue, given all that are not zero.
 
     Dependent samples count for fewer, which ``held_out``, the variance v of the first axes in
-    other runs over their noise, reveals: ``v l = (1 + S)^2``, whatever gamma is.
+    other runs over their noise, reveals: ``v l = (1 + S)^2``, whatever gamma is. Samples on a line
+    have no noise, so their axis is exact.
     """
+    if dimension == 1:
+        return Spikes(np.array([True]), np.array([np.inf]), np.ones(1), np.zeros(1))
     n = n_samples - 1
     gamma, roots = np.full(len(variances), dimension / n), np.sqrt([n - 0.5, dimension - 0.5])
     edge = (roots.sum() ** 2 + _TRACY_WIDOM * roots.sum() * np.sum(1 / roots) ** (1 / 3)) / n
