@@ -5,7 +5,6 @@ from typing import Any
 import matplotlib.pyplot as plt
 import numpy as np
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator
 from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_is_fitted
 
@@ -13,6 +12,7 @@ from ..decomposition import FactorModel, GeneralizablePCA
 from ..evaluation import CanonicalVariates
 from .figures import finish
 from .images import Row, add_row
+from .marks import tick_counts
 from .signed_maps import draw_map, part_of
 
 _N_SHOWN, _MOST_SAMPLES, _MOST_BREAKS = 5, 3000, 40
@@ -90,11 +90,11 @@ def _draw_course(axes: Any, model: FactorModel, k: int) -> None:
 
 
 def _draw_variances(row: Row, model: GeneralizablePCA) -> None:
-    axes = row((0.1, 0.25, 0.65, 0.57))
+    axes = row((0.13, 0.25, 0.62, 0.57))
     axes.semilogy(model.training_variance_, "o-", markersize=3, label="Training samples")
     axes.semilogy(model.explained_variance_, "o-", markersize=3, label="New samples")
     if model.noise_variance_:
         axes.axhline(model.noise_variance_, color="0.5", linestyle=":", label="Noise")
     axes.set(xlabel="Component")
-    axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+    tick_counts(axes.xaxis)
     axes.legend(loc="center left", bbox_to_anchor=(1, 0.5), frameon=False)

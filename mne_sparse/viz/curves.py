@@ -6,10 +6,11 @@ import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator, NullFormatter
+from matplotlib.ticker import NullFormatter
 
 from ..evaluation import LearningCurves, OrderSelection, RocCurves
 from .figures import finish
+from .marks import tick_counts
 
 # The loss of far too high an order would flatten the rest of the curve.
 _LEAST_SHOWN, _SHOWN_PAST_BEST = 20, 2.5
@@ -31,7 +32,7 @@ def plot_order(selection: OrderSelection, *, axes: Any = None, show: bool = True
         axes.plot(table.training, "o--", markersize=3, color="0.5", label="Training")
     axes.axvline(selection.best, color="C3", linewidth=1, label=f"Best: {selection.best}")
     axes.set(xlabel="Number of components", ylabel=selection.loss)
-    axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+    tick_counts(axes.xaxis)
     axes.legend()
     return finish(axes.figure, show)
 

@@ -7,7 +7,6 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
-from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter
 from nilearn import plotting
 
 from ..connectome import Communities
@@ -16,6 +15,7 @@ from ..connectome.graph import Graph
 from ..hosts.atlases import region_positions
 from ..solvers.arrays import Array, Indices
 from .figures import distinct_colours, finish
+from .marks import draw_matrix, tick_counts, tick_names, tick_ratios
 
 _COLOURS, _MAX_NAMES = "RdBu_r", 40
 # More edges than this for each region hide the brain.
@@ -49,10 +49,9 @@ def plot_graph(
     left.set_title(f"alpha {model.alpha_:.3g}, density {model.density_:.1%}")
     if right is not None and model.path_ is not None:
         for shrinkage, rows in model.path_.groupby("shrinkage"):
-            right.semilogx(rows.alpha, rows.merit, "o-", label=f"{shrinkage:g}")
+            right.plot(rows.alpha, rows.merit, "o-", label=f"{shrinkage:g}")
         right.axvline(model.alpha_, color="0.5", linestyle=":")
-        right.xaxis.set(major_locator=LogLocator(subs=(1, 2, 5)), minor_formatter=NullFormatter())
-        right.xaxis.set_major_formatter("{x:g}")
+        tick_ratios(right.xaxis)
         price = ",\nless the edges' price" if model.path_.shrinkage.any() else ""
         right.set(xlabel="alpha", title=f"Held-out log-likelihood{price}")
         if model.path_.shrinkage.any():
@@ -88,7 +87,7 @@ def plot_communities(
         left.add_patch(Rectangle(corner, len(places), len(places), fill=False, ec=colour, lw=1.5))
     left.set_title(f"{communities.n_communities} communities, Q = {communities.modularity:.3f}")
     right.plot(communities.path, "o-", color="0.25")
-    right.xaxis.set_major_locator(MaxNLocator(integer=True))
+    tick_counts(right.xaxis)
     right.set(xlabel="Number of communities", title="Modularity")
     return finish(figure, show)
 
@@ -147,13 +146,13 @@ def _layout(
 
 def _draw_matrix(axes: Axes, graph: Graph, order: Any) -> None:
     limit = _limit(graph.weights)
-    image = axes.imshow(graph.weights[np.ix_(order, order)], _COLOURS, vmin=-limit, vmax=limit)
+    weights = graph.weights[np.ix_(order, order)]
+    image = draw_matrix(axes, weights, cmap=_COLOURS, vmin=-limit, vmax=limit)
     label = "Weight" if graph.K is None else "Partial correlation"
     axes.figure.colorbar(image, ax=axes, label=label)
     if graph.names is not None and len(order) <= _MAX_NAMES:
-        names = list(map(str, graph.nodes[order]))
-        axes.set_xticks(range(len(order)), names, rotation=90, fontsize=6, parse_math=False)
-        axes.set_yticks(range(len(order)), names, fontsize=6, parse_math=False)
+        tick_names(axes.xaxis, graph.nodes[order], _MAX_NAMES, rotation=90, fontsize=6)
+        tick_names(axes.yaxis, graph.nodes[order], _MAX_NAMES, fontsize=6)
     else:
         axes.set(xlabel="Regions", xticks=[], yticks=[])
 

@@ -6,7 +6,6 @@ import matplotlib.pyplot as plt
 import networkx as nx
 import numpy as np
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator
 from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_is_fitted
 
@@ -14,9 +13,10 @@ from ..decomposition import Asymmetry, CausalICA, ConvolutiveICA
 from ..evaluation import ComponentConsensus
 from .figures import finish
 from .images import add_row
+from .marks import tick_counts, tick_names
 from .signed_maps import draw_map, part_of
 
-_N_SOURCES, _N_FRAMES, _N_PAIRS = 4, 3, 3
+_N_SOURCES, _N_FRAMES, _N_PAIRS, _MOST_CAUSES = 4, 3, 3, 50
 
 
 def plot_movies(
@@ -46,7 +46,7 @@ def plot_movies(
         axes = row((0.84, 0.25, 0.15, 0.6))
         axes.bar(np.arange(len(sizes)), sizes / sizes.max())
         axes.set(xlabel="Lag (samples)", ylabel="Strength", xlim=(-1, max(len(sizes), 3)))
-        axes.xaxis.set_major_locator(MaxNLocator(4, integer=True))
+        tick_counts(axes.xaxis, 4)
     return finish(figure, show)
 
 
@@ -61,13 +61,14 @@ def plot_causes(model: CausalICA, *, show: bool = True) -> Figure:
         for column, name in enumerate(layer)
     }
     weights = np.array([weight for *_, weight in graph.edges(data="standardised")])
-    nx.draw_networkx_nodes(graph, places, ax=left, node_color="0.9", node_size=600)
-    style = {
+    size = min(600, 9000 / len(names))
+    nx.draw_networkx_nodes(graph, places, ax=left, node_color="0.9", node_size=size)
+    style: dict[str, Any] = {
         "edge_color": np.where(weights > 0, "C3", "C0").tolist(),
         "width": (0.5 + 3 * abs(weights).clip(0, 1)).tolist(),
     }
     nx.draw_networkx_edges(
-        graph, places, ax=left, node_size=600, connectionstyle="arc3,rad=0.15", **style
+        graph, places, ax=left, node_size=size, connectionstyle="arc3,rad=0.15", **style
     )
     for name, place in places.items():
         left.text(*place, str(name), ha="center", va="center", parse_math=False)
@@ -77,8 +78,9 @@ def plot_causes(model: CausalICA, *, show: bool = True) -> Figure:
     figure.colorbar(
         right.imshow(effects, "RdBu_r", vmin=-top, vmax=top), label="Standardised effect"
     )
-    right.set_xticks(range(len(names)), map(str, names), rotation=90, parse_math=False)
-    right.set_yticks(range(len(names)), map(str, names), parse_math=False)
+    style = {"most": _MOST_CAUSES, "fontsize": min(10, 250 / min(len(names), _MOST_CAUSES))}
+    tick_names(right.xaxis, names, rotation=90, **style)
+    tick_names(right.yaxis, names, **style)
     right.set(xlabel="Cause", ylabel="Effect")
     return finish(figure, show)
 
@@ -110,6 +112,6 @@ def plot_consensus(result: ComponentConsensus, *, show: bool = True) -> Figure:
     spread = numbers + np.linspace(-0.25, 0.25, len(result.similarity))[:, None]
     axes.scatter(spread, result.similarity, 6, label="Correlation of a version")
     axes.set(xlabel="Component", ylim=(0, 1.03))
-    axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+    tick_counts(axes.xaxis)
     figure.legend(loc="outside upper center", ncols=2, frameon=False)
     return finish(figure, show)

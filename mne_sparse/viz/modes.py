@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 import xarray as xr
-from matplotlib.ticker import LogLocator, NullFormatter, ScalarFormatter
 
 from ..hosts.labelled import sensors_of
 from .images import Row
+from .marks import tick_names, tick_ratios
 from .signed_maps import are_placed, draw_topographies
 
 #: Where axes with labels go, in their part of a row.
@@ -34,11 +34,11 @@ def draw_mode(row: Row, values: xr.DataArray, others: Any = ()) -> None:
         axes.margins(x=0)
     else:
         axes.bar(np.arange(len(places)), values)
-        step = -(-len(places) // (_MOST_NAMES if is_named else 6))
-        names = [str(name)[-_MOST_LETTERS:] for name in places[::step]]
-        is_long = sum(map(len, names)) > 20
-        options = {"rotation": 90, "fontsize": "xx-small"} if is_long else {}
-        axes.set_xticks(np.arange(len(places))[::step], names, parse_math=False, **options)
+        most = _MOST_NAMES if is_named else 6
+        names = [str(name)[-_MOST_LETTERS:] for name in places]
+        is_long = min(len(names), most) * np.mean([len(name) for name in names]) > 20
+        options: Any = {"rotation": 90, "fontsize": "xx-small"} if is_long else {}
+        tick_names(axes.xaxis, names, most, **options)
         if is_long:
             axes.set_title(str(mode).capitalize(), fontsize="small", pad=2, parse_math=False)
             axes.tick_params("y", labelsize="x-small")
@@ -60,7 +60,4 @@ def label_axis(axis: Any, labels: xr.DataArray) -> None:
     ):
         steps = np.diff(np.log(labels.values))
         if np.allclose(steps, steps[0]):
-            axis.axes.set(**{f"{axis.axis_name}scale": "log"})
-            axis.set_major_locator(LogLocator(subs=(1, 2, 5)))
-            axis.set_major_formatter(ScalarFormatter())
-            axis.set_minor_formatter(NullFormatter())
+            tick_ratios(axis)

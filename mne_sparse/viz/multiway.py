@@ -11,6 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 from ..multiway import ComponentClusters, MultiwayModel, ShiftedParafac, Tucker
 from .figures import finish
 from .images import Row, add_row
+from .marks import tick_counts
 from .modes import BOX, draw_mode
 from .signed_maps import part_of
 
@@ -87,7 +88,7 @@ def _draw_shifts(axes: Any, model: ShiftedParafac, k: int) -> None:
     axes.hist(model.shifts_[:, k], (edges - 0.5) * model._step, color="C1")
     axes.set_xlabel("Shift (s)" if "time" in model._labels.indexes else "Shift", fontsize="small")
     axes.xaxis.set_major_locator(MaxNLocator(3))
-    axes.yaxis.set_major_locator(MaxNLocator(3, integer=True))
+    tick_counts(axes.yaxis, 3)
     axes.tick_params(labelsize="x-small")
 
 

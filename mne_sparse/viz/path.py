@@ -3,10 +3,10 @@
 import matplotlib.pyplot as plt
 import numpy as np
 from matplotlib.figure import Figure
-from matplotlib.ticker import FormatStrFormatter
 
 from ..inverse import SourcePath
 from .figures import finish
+from .marks import tick_counts, tick_ratios
 
 
 def plot_path(path: SourcePath, *, show: bool = True) -> Figure:
@@ -39,8 +39,8 @@ def plot_path(path: SourcePath, *, show: bool = True) -> Figure:
         top.plot(alphas, peaks, marker=".", linewidth=1)
     top.set(ylabel="Peak moment (nAm)", title=f"{fits[0].method} path: a line for each source")
     bottom.plot(alphas, [fit.n_sources for fit in fits], marker=".", color="black")
-    bottom.set(xlabel="alpha (% of its maximum)", ylabel="Sources", xscale="log")
-    bottom.xaxis.set_major_formatter(FormatStrFormatter("%g"))
-    bottom.xaxis.set_minor_formatter(FormatStrFormatter("%g"))
+    bottom.set(xlabel="alpha (% of its maximum)", ylabel="Sources")
+    tick_ratios(bottom.xaxis)
+    tick_counts(bottom.yaxis, 4)
     bottom.invert_xaxis()
     return finish(figure, show)

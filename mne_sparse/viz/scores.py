@@ -14,6 +14,7 @@ from ..decoding import StabilitySelection
 from ..solvers.arrays import Array
 from .figures import finish
 from .images import Row, add_row, draw_surface, draw_volume
+from .marks import draw_stems
 
 _COLOURS = "YlOrRd"
 # Without a level, scores under this share of the highest are not drawn.
@@ -68,5 +69,5 @@ def plot_scores(
 
 def _draw_features(row: Row, scores: Array, top: float) -> None:
     axes = row((0.08, 0.2, 0.88, 0.65))
-    axes.vlines(np.flatnonzero(scores), 0, scores[scores > 0], color=plt.get_cmap(_COLOURS)(1.0))
+    draw_stems(axes, scores, plt.get_cmap(_COLOURS)(1.0))
     axes.set(xlabel="Feature", xlim=(-1, len(scores)), ylim=(0, 1.05 * top))

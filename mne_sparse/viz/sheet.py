@@ -14,10 +14,12 @@ from ..solvers.arrays import Array, Indices
 
 COLOURS = ("#D55E00", "#0072B2", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#8C564B", "#000000")
 WEAK_COLOUR = "0.6"
-_MAX_DRAWN = 200
+MAX_DRAWN = 200
 _RING_SIZE = 330
-# In inches: the title, the brain, the space above each panel, and that under the last.
-_WIDTH, _TITLE, _BRAIN, _GAP, _FOOT = 9.0, 0.48, 2.34, 0.3, 0.54
+# In Am, far above any brain's current. An estimate past it holds scores, such as dSPM's.
+_LARGEST_MOMENT = 1e-3
+# In inches: the title, its next line, the brain, the space above each panel, that under the last.
+_WIDTH, _TITLE, _LINE, _BRAIN, _GAP, _FOOT = 9.0, 0.48, 0.2, 2.34, 0.3, 0.54
 _LEFT, _PANEL_WIDTH = 0.08, 0.58
 
 
@@ -35,7 +37,8 @@ class Sheet:
         self.points, self.anatomy = points, anatomy
         self.positions, self.frame = anatomy.to_best_frame(points.mri_positions)
         self._rings = np.reshape([] if truth is None else truth, (-1, 3))
-        self._heights, self._top = iter(heights), _TITLE + _BRAIN
+        self._title = _TITLE + _LINE * title.count("\n")
+        self._heights, self._top = iter(heights), self._title + _BRAIN
         self._height = self._top + sum(heights) + _GAP * len(heights) + _FOOT
         self.figure = plt.figure(figsize=(_WIDTH, self._height))
         self.figure.suptitle(title, parse_math=False, y=1 - 0.12 / self._height)
@@ -47,7 +50,7 @@ class Sheet:
 
     def draw_sources(self, indices: Indices, strengths: Array) -> None:
         """Mark points, given strongest first, each in its own colour."""
-        indices, strengths = indices[:_MAX_DRAWN], strengths[:_MAX_DRAWN]
+        indices, strengths = indices[:MAX_DRAWN], strengths[:MAX_DRAWN]
         sizes = 20 + 130 * strengths / (strengths.max(initial=0) or 1.0)
         self._draw_brain(indices, np.array(_colours(len(indices))), sizes)
 
@@ -71,13 +74,15 @@ class Sheet:
     def draw_courses(
         self, times: Array, indices: Indices, courses: Array, *, legend_top: float = 1.0
     ) -> Axes:
-        """Add a panel with the moments of points, given strongest first."""
-        axes = self.panel(xlabel="Time (ms)", ylabel="Moment (nAm)")
+        """Add a panel with the moments of points, or their scores, given strongest first."""
+        is_score = abs(courses).max(initial=0) > _LARGEST_MOMENT
+        label, factor = ("Value", 1.0) if is_score else ("Moment (nAm)", 1e9)
+        axes = self.panel(xlabel="Time (ms)", ylabel=label)
         names, colours = self.names(indices[: len(COLOURS)]), _colours(len(indices))
-        for rank, course in enumerate(courses[:_MAX_DRAWN]):
+        for rank, course in enumerate(courses[:MAX_DRAWN]):
             axes.plot(
                 1e3 * times,
-                1e9 * course,
+                factor * course,
                 color=colours[rank],
                 marker="o" if len(times) == 1 else "",
                 zorder=2 + len(indices) - rank,
@@ -129,7 +134,7 @@ class Sheet:
             self._draw_cloud(places, colours, sizes)
 
     def _draw_glass_brain(self, places: Array, colours: Array, sizes: Array) -> None:
-        axes = self._axes(0.01, _TITLE, 0.98, _BRAIN)
+        axes = self._axes(0.01, self._title, 0.98, _BRAIN)
         display = plot_glass_brain(None, display_mode="lyrz", axes=axes, colorbar=False)
         if len(places):
             display.add_markers(places, marker_color=colours, marker_size=sizes)
@@ -140,7 +145,7 @@ class Sheet:
         views = {"From the right": (1, 2), "From behind": (0, 2), "From above": (0, 1)}
         cloud, rings = self.positions, self._rings
         for column, (title, (x, y)) in enumerate(views.items()):
-            axes = self._axes(0.06 + 0.3 * column, _TITLE + _GAP, 0.28, _BRAIN - _GAP)
+            axes = self._axes(0.06 + 0.3 * column, self._title + _GAP, 0.28, _BRAIN - _GAP)
             axes.scatter(cloud[:, x], cloud[:, y], s=2, color="0.85", rasterized=True)
             axes.scatter(places[:, x], places[:, y], s=sizes, color=colours.tolist())
             axes.scatter(rings[:, x], rings[:, y], s=_RING_SIZE, c="none", edgecolors="black")

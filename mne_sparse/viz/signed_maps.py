@@ -13,6 +13,7 @@ from ..hosts.layouts import Layout
 from ..hosts.recordings import SensorLayout
 from ..solvers.arrays import Array
 from .images import Row, draw_surface, draw_volume
+from .marks import draw_stems
 
 _COLOURS = "RdBu_r"
 
@@ -45,7 +46,7 @@ def draw_map(row: Row, layout: Layout, values: Array, bg_img: Any = None, top: f
         return
     else:
         axes = row((0.13, 0.25, 0.82, 0.55))
-        axes.vlines(np.arange(len(values)), 0, values, color=plt.get_cmap(_COLOURS)(0.1))
+        draw_stems(axes, values, plt.get_cmap(_COLOURS)(0.1))
         axes.set(xlabel="Feature", ylim=(-1.05 * top, 1.05 * top))
         return
     bar = row((0.9, 0.2, 0.015, 0.55))

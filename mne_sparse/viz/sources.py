@@ -6,14 +6,14 @@ import mne
 import numpy as np
 from matplotlib.figure import Figure
 from numpy.typing import ArrayLike
-from scipy.spatial.distance import cdist
+from scipy.spatial import KDTree
 
 from ..hosts.anatomy import Anatomy
 from ..hosts.source_space import Estimate, SourcePoints, magnitudes
 from ..inverse import PatchFit, SourceFit
 from ..solvers.arrays import Array, Indices
 from .figures import finish
-from .sheet import COLOURS, Sheet
+from .sheet import COLOURS, MAX_DRAWN, Sheet
 
 _COURSES_HEIGHT = 2.34
 # A point of a patch is a local maximum if no stronger point is this near, in m.
@@ -79,7 +79,7 @@ def plot_estimate(
     indices = points.index(stc.vertices)[active]
     title = f"{len(indices)} active source{'' if len(indices) == 1 else 's'}"
     sheet = Sheet(title, points, anatomy, [_COURSES_HEIGHT], truth)
-    _draw(sheet, indices, stc.times, amplitudes[active])
+    _draw(sheet, indices, stc.times, amplitudes if active.all() else amplitudes[active])
     return finish(sheet.figure, show)
 
 
@@ -101,7 +101,10 @@ def peak_sources(fit: SourceFit) -> Indices:
     if not isinstance(fit, PatchFit):
         return order
     places = fit.sources.head_positions[order]
-    return order[~np.tril(cdist(places, places) <= _APART, -1).any(axis=1)]
+    # Points in one such cube are all near each other, so only its strongest can be a maximum.
+    firsts = np.sort(np.unique(places // (_APART / np.sqrt(3)), axis=0, return_index=True)[1])
+    near = KDTree(places).query_ball_point(places[firsts], _APART)
+    return order[[first for first, own in zip(firsts, near, strict=True) if min(own) == first]]
 
 
 def shown_sources(fit: SourceFit, count: int) -> Indices:
@@ -112,7 +115,7 @@ def shown_sources(fit: SourceFit, count: int) -> Indices:
 
 
 def _draw(sheet: Sheet, indices: Indices, times: Array, amplitudes: Array) -> None:
-    peaks = abs(amplitudes).max(axis=1)
-    order = np.argsort(-peaks, kind="stable")
+    peaks = np.maximum(amplitudes.max(axis=1), -amplitudes.min(axis=1))
+    order = np.argsort(-peaks, kind="stable")[:MAX_DRAWN]
     sheet.draw_sources(indices[order], peaks[order])
     sheet.draw_courses(times, indices[order], amplitudes[order])

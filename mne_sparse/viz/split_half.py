@@ -9,6 +9,7 @@ from matplotlib.figure import Figure
 from ..evaluation import Npairs
 from .figures import finish
 from .images import add_row
+from .marks import tick_counts
 from .signed_maps import draw_map
 
 # Labels are at least this share of the axes apart.
@@ -45,7 +46,8 @@ def plot_npairs(
     if np.isnan(result.prediction).all():
         r = result.component_reproducibility
         axes.errorbar(range(r.shape[1]), np.median(r, axis=0), _quartiles(r), fmt="o")
-        axes.set(xlabel="Component", ylabel="Reproducibility", xticks=range(r.shape[1]))
+        axes.set(xlabel="Component", ylabel="Reproducibility")
+        tick_counts(axes.xaxis)
         axes.set_ylim(min(r.min(), 0) - 0.05, 1.05)
     else:
         _draw_curve(axes, result)

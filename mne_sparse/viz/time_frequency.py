@@ -40,9 +40,8 @@ def plot_time_frequency(
     freqs = np.linspace(0, _highest_frequency(fit.frame.freqs, moduli), _N_FREQUENCIES)
     power = np.zeros((len(shown), len(freqs), len(fit.times)))
     for sizes, own_freqs, own_times in zip(moduli, fit.frame.freqs, fit.frame.times, strict=True):
-        power += (
-            _interpolation(own_freqs, freqs) @ sizes**2 @ _interpolation(own_times, fit.times).T
-        )
+        for image, grid in zip(power, sizes**2, strict=True):
+            image += _resampled(_resampled(grid.T, own_freqs, freqs).T, own_times, fit.times)
     # Coefficients grow with the sampling rate, so their own unit would mislead.
     power /= power.max(initial=0.0) or 1.0
     for rank, (name, image) in enumerate(
@@ -64,6 +63,6 @@ def _highest_frequency(freqs: list[Array], moduli: list[Array]) -> float:
     return float(min(max(tops), freqs[0][-1]))
 
 
-def _interpolation(old: Array, new: Array) -> Array:
-    """Return the matrix that interpolates linearly, and holds the values past the ends."""
-    return np.transpose([np.interp(new, old, row) for row in np.eye(len(old))])
+def _resampled(rows: Array, old: Array, new: Array) -> Array:
+    """Interpolate each row linearly, and hold its values past the ends."""
+    return np.array([np.interp(new, old, row) for row in rows])

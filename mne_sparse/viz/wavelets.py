@@ -11,11 +11,11 @@ from ..hosts.labelled import sensors_of, type_scales
 from ..multiway import Anova, Artifacts, CoherenceTrack
 from .figures import finish
 from .images import Row, add_row
+from .marks import draw_matrix, draw_stems, tick_counts, tick_names
 from .modes import draw_mode, label_axis
 from .signed_maps import are_placed, draw_topographies, part_of
 
 _PLANE = "frequency", "time"
-_MOST_NAMES = 30
 
 
 def plot_array(array: xr.DataArray, *, show: bool = True) -> Figure:
@@ -113,16 +113,16 @@ def plot_artifacts(artifacts: Artifacts, *, show: bool = True) -> Figure:
         2, figsize=(8, 6), sharex=True, height_ratios=(1, 3), layout="constrained"
     )
     highest = scores.max("channel").values
-    top.bar(
-        np.arange(len(highest)), highest, color=np.where(highest > artifacts.threshold, "C3", "0.6")
-    )
+    rejected = np.flatnonzero(highest > artifacts.threshold)
+    draw_stems(top, highest, "0.6")
+    top.vlines(rejected, 0, highest[rejected], color="C3", zorder=3)
     top.axhline(artifacts.threshold, color="C3", linewidth=0.8)
     top.set(ylabel="Highest z", title=artifacts._summary())
-    options = {"vmin": 0, "vmax": artifacts.threshold, "cmap": "Reds", "interpolation": "nearest"}
-    figure.colorbar(image.imshow(scores, aspect="auto", **options), label="z", extend="max")
-    places = np.arange(len(scores))[:: -(-len(scores) // _MOST_NAMES)]
-    image.set_yticks(places, scores.channel.values[places], fontsize="x-small", parse_math=False)
-    image.set_xlabel("Trial")
+    options: Any = {"vmin": 0, "vmax": artifacts.threshold, "cmap": "Reds", "aspect": "auto"}
+    figure.colorbar(draw_matrix(image, scores.values.clip(0), **options), label="z", extend="max")
+    tick_names(image.yaxis, scores.channel.values, fontsize="x-small")
+    margin = 0.5 + len(highest) / 100
+    image.set(xlabel="Trial", xlim=(-margin, len(highest) - 1 + margin))
     return finish(figure, show)
 
 
@@ -159,11 +159,12 @@ def _draw_plane(axes: Any, plane: xr.DataArray, limit: float | None = None) -> N
         plane[m].values if plane[m].dtype.kind in "iuf" else np.arange(plane.sizes[m])
         for m in plane.dims
     )
-    top = float(abs(plane).max())
-    scale = {"cmap": "RdBu_r", "vmin": -top, "vmax": top} if plane.min() < 0 else {"cmap": "Reds"}
-    axes.figure.colorbar(
-        axes.pcolormesh(x, y, plane.values, **scale), ax=axes, pad=0.02, fraction=0.08
-    )
+    low, top = float(plane.min()), float(abs(plane).max()) or 1.0
+    colours, low = ("RdBu_r", -top) if low < 0 else ("Reds", low if low < top else 0.0)
+    mesh = axes.pcolormesh(x, y, plane.values, cmap=colours, vmin=low, vmax=top)
+    bar = axes.figure.colorbar(mesh, ax=axes, pad=0.02, fraction=0.08)
+    if plane.dtype.kind == "i":
+        tick_counts(bar.ax.yaxis)
     if limit is not None and plane.min() < limit < top and min(plane.shape) > 1:
         axes.contour(x, y, plane.values, [limit], colors="k", linewidths=1)
     label_axis(axes.yaxis, plane[plane.dims[0]])
