@@ -28,6 +28,7 @@ from ..solvers.checks import is_auto
 from ..solvers.ward import as_graph
 from .clusters import cluster_table
 from .ensemble import METHODS, Ensemble, choose_lasso, count_of
+from .offsets import offsets_hide_signal
 from .significance import PermutationTest, p_values
 from .targets import Target
 from .weights import refitted, unshrunk
@@ -134,7 +135,8 @@ class StabilitySelection(MaskedEstimator):
             Numbers, or class labels.
         groups : array-like, shape (n_samples,) | None
             The run or the subject of each sample. Resamples and folds keep groups whole.
-            None stands for one run, in the order of time.
+            None stands for one run, in the order of time. Runs with offsets are centred, if the
+            target varies mostly within them.
         confounds : array-like | pandas.DataFrame | list | None
             What to regress out of the training data, with a row for each sample; or a list with
             one such for each 4D image.
@@ -239,7 +241,8 @@ class StabilitySelection(MaskedEstimator):
         groups : array-like, shape (n_samples,) | None
             The run of each sample, if X holds whole runs. They are then centred, and detrended or
             filtered, as the training runs were. With None, or with short groups, each sample is
-            treated on its own, and offsets that the training runs have lost are refused.
+            treated on its own; offsets that the training runs have lost are an error if cleaning
+            was asked for, and else a warning.
 
         Returns
         -------
@@ -296,7 +299,8 @@ class StabilitySelection(MaskedEstimator):
         runs = 0 * numbers if is_constant_in(numbers, values) else numbers
         if kept.all():
             check_target_survives(cleaning, runs, target.rows().T)
-        data = standardise(raw, cleaning, confounds, runs, values)
+        centre = offsets_hide_signal(raw, cleaning.runs_of(runs), target.rows(), kept)
+        data = standardise(raw, cleaning, confounds, runs, values, centre=centre)
         return of_samples(data, kept), target, group_numbers(numbers[kept], count)
 
     def _learn(self, data: Standardised, target: Target, groups: Indices) -> None:

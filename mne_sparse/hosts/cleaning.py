@@ -50,6 +50,12 @@ class Cleaning:
         standardize, high_variance = bool(given["standardize"]), given["high_variance_confounds"]
         return cls(options, standardize, high_variance, given.get("runs"), tuple(lengths))
 
+    def runs_of(self, groups: Matrix) -> Matrix:
+        """Return each sample's run: its group, or without groups its 4D image."""
+        if groups.any() or min(self.lengths, default=1) == 1:
+            return groups
+        return np.repeat(np.arange(len(self.lengths)), self.lengths)
+
     def stretches(self, groups: Matrix, confounds: Any) -> list[Stretch]:
         """Return the stretches that are cleaned on their own; none if there is nothing to do."""
         images = np.repeat(np.arange(len(self.lengths)), self.lengths)
@@ -71,7 +77,7 @@ class Cleaning:
                 f"{len(groups)}. Pass the runs to fit as groups, which follow any subset."
             )
         elif self.runs is not None or self.options:
-            runs = groups if groups.any() or min(self.lengths) == 1 else images
+            runs = self.runs_of(groups)
         elif confounds is not None or self.high_variance:
             runs = np.zeros_like(groups)
         else:
@@ -100,9 +106,18 @@ class Standardised:
 
 
 def standardise(
-    data: Matrix, cleaning: Cleaning, confounds: Any, groups: Matrix, y: Matrix
+    data: Matrix,
+    cleaning: Cleaning,
+    confounds: Any,
+    groups: Matrix,
+    y: Matrix,
+    *,
+    centre: bool = False,
 ) -> Standardised:
-    """Clean and standardise (samples, features), leaving out missing and constant features."""
+    """Clean and standardise (samples, features), leaving out missing and constant features.
+
+    ``centre`` takes out the mean of each run, even if the cleaning does not ask for it.
+    """
     highest, lowest = data.max(axis=0), data.min(axis=0)
     finite = np.isfinite(highest) & np.isfinite(lowest)
     usable = np.flatnonzero(finite & (highest > lowest))
@@ -113,6 +128,7 @@ def standardise(
     # If the target differs only between the stretches, their means are the signal.
     keep_means = not any(np.ptp(y[stretch.samples]) for stretch in stretches)
     in_runs = not keep_means and (len(stretches) > 1 or bool(cleaning.options))
+    centred = cleaning.runs_of(groups) if centre and not in_runs else None
     X, n_kept = np.empty((len(usable), len(data)), np.float32), 0
     mean, scale = np.zeros(len(finite)), np.zeros(len(finite))
     for features in in_chunks(usable, len(data)):
@@ -122,7 +138,9 @@ def standardise(
         unit = chunk.std(axis=0)
         chunk /= unit
         spread = np.ones(len(features))
-        if stretches:
+        if centred is not None:
+            chunk -= pd.DataFrame(chunk, copy=False).groupby(centred).mean().to_numpy()[centred]
+        if stretches or centred is not None:
             spread = _clean(chunk, cleaning, stretches, keep_means)
             chunk /= np.maximum(chunk.std(axis=0), _ROUNDING)
         kept = spread > _ROUNDING
@@ -135,6 +153,9 @@ def standardise(
         )
     X, lengths = X[:n_kept], [int(stretch.samples.sum()) for stretch in stretches]
     runs = TrainingRuns.of(X.T, np.ones(n_kept, X.dtype), lengths) if in_runs else None
+    if centred is not None:
+        found = TrainingRuns.of(X.T, np.ones(n_kept, X.dtype), np.bincount(centred))
+        runs = replace(found, are_only_centred=True)
     return Standardised(X, np.flatnonzero(scale), mean, np.where(scale, scale, 1.0), runs)
 
 

@@ -1,7 +1,9 @@
 from itertools import compress
 
 import numpy as np
+import pandas as pd
 import pytest
+from nilearn import image
 from sklearn.model_selection import LeaveOneGroupOut, cross_val_score
 
 from benchmarks import fmri
@@ -27,3 +29,15 @@ def test_the_emotion_maps_peak_where_the_target_was_read():
     model = StabilitySelection(mask=fmri.EMOTION / "mask.nii.gz").fit(*fmri.read_emotion())
     peak = model.to_data_frame().iloc[0]
     assert np.linalg.norm(peak[["x", "y", "z"]] - fmri.EMOTION_PEAK_MM) <= 8
+
+
+def test_raw_runs_and_a_plain_mask_tell_cats_from_shoes():
+    table = pd.read_csv(fmri.HAXBY / "labels.txt", sep=" ", names=["label", "run"])
+    bold = image.concat_imgs(sorted(fmri.HAXBY.glob("run-*_bold.nii.gz")))
+    table = table[table.label.isin(["cat", "shoe"])]
+    model, scores = StabilitySelection(mask=fmri.HAXBY / "mask.nii.gz", n_resamples=40), []
+    for fold in range(4):
+        train, test = table[table.run % 4 != fold], table[table.run % 4 == fold]
+        model.fit(image.index_img(bold, train.index), train.label, groups=train.run)
+        scores.append(model.score(image.index_img(bold, test.index), test.label, groups=test.run))
+    assert np.mean(scores) > 0.8

@@ -1,0 +1,60 @@
+"""Raw runs differ in their means, and no one has asked to remove that."""
+
+import nibabel as nib
+import numpy as np
+import pytest
+
+from mne_sparse.decoding import StabilitySelection
+
+RUNS, Y = np.repeat(np.arange(6), 20), np.tile([0, 1], 60)
+
+
+def make(offsets, y=Y, runs=RUNS):
+    rng = np.random.default_rng(0)
+    X = rng.standard_normal((len(y), 180))
+    X[:, :4] += 1.5 * y[:, None]
+    return 100 + X + offsets * rng.standard_normal((runs.max() + 1, 180))[runs]
+
+
+def fit(X, y=Y, **options):
+    return StabilitySelection(n_resamples=30).fit(X, y, **options)
+
+
+def best(model):
+    return set(np.argsort(-model.scores_)[:4])
+
+
+@pytest.mark.parametrize("runs", [RUNS, np.arange(120) // 2], ids=["runs", "pairs"])
+@pytest.mark.parametrize("confounds", [None, np.cos(np.arange(120))])
+def test_the_size_of_the_offsets_does_not_matter(runs, confounds):
+    X = make(30, runs=runs)
+    given = X.copy()
+    small, large = (fit(one, groups=runs, confounds=confounds) for one in (make(2, runs=runs), X))
+    np.testing.assert_allclose(small.scores_, large.scores_, atol=0.04)
+    np.testing.assert_array_equal(X, given)
+    assert best(large) == {0, 1, 2, 3} and large.score(X, Y, groups=runs) > 0.85
+
+
+def test_a_list_of_images_names_its_runs():
+    mask = nib.Nifti1Image(np.ones((6, 6, 5), np.uint8), np.eye(4))
+    imgs = [nib.Nifti1Image(run.T.reshape(6, 6, 5, 20), np.eye(4)) for run in np.split(make(10), 6)]
+    assert best(StabilitySelection(mask=mask, method="plain").fit(imgs, Y)) == {0, 1, 2, 3}
+
+
+def test_a_target_that_differs_between_groups_keeps_its_signal():
+    y, groups = np.arange(120) // 4 % 2, np.arange(120) // 4
+    y[0] = 1
+    assert best(fit(make(0.6, y, groups), y, groups=groups)) == {0, 1, 2, 3}
+
+
+def test_clean_runs_are_left_as_they_are():
+    X = make(0)
+    model = fit(X, groups=RUNS)
+    np.testing.assert_allclose(model.scale_, X.std(axis=0))
+    np.testing.assert_array_equal(model.predict(X, groups=RUNS), model.predict(X))
+
+
+def test_samples_without_their_run_are_predicted_with_a_warning():
+    model = fit(X := make(3), groups=RUNS)
+    with pytest.warns(RuntimeWarning, match="offsets.*groups="):
+        assert len(model.predict(X[:7])) == 7
