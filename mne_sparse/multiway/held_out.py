@@ -6,6 +6,7 @@ modes: wholly, while two modes remain to place the holes, and otherwise in block
 """
 
 from functools import partial
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -25,6 +26,8 @@ _PROBE_RANK, _CORRELATED, _PROBE_ENTRIES = 8, 0.2, 500_000
 _ROUGH, _FULL, _PATIENCE = (1e-4, 30), (1e-6, 300), 2
 # Smaller errors, as a share of the mean square, are the solver's.
 _EXACT = 1e-9
+# A surplus component raises a fold's error by far less than this factor.
+_WILD = 1.5
 
 
 def entry_curve(
@@ -72,8 +75,14 @@ def entry_curve(
 
 
 def simplest_place(held_out: Array) -> int:
-    """Return the first column of (folds, orders) within a standard error of the lowest mean."""
-    table = pd.DataFrame(held_out)
+    """Return the first column of (folds, orders) within a standard error of the lowest mean.
+
+    A fold that hides all that a subject shows of a component leaves that loading arbitrary. Its one
+    wild error would outweigh the other folds, so it counts as that of the order before.
+    """
+    table = pd.DataFrame(held_out, copy=True)
+    for before, own in pairwise(table):
+        table[own] = table[own].mask(table[own] > _WILD * table[before], table[before])
     means = table.mean()
     return int((means <= means.min() + table.sem().fillna(0)[means.idxmin()]).idxmax())
 

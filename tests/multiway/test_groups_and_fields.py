@@ -235,3 +235,14 @@ def test_stacked_modes_and_arithmetic_keep_the_labels(make_epochs):
     assert model.factor("trial").unstack().sizes == {"component": 1, "subject": 3, "condition": 2}
     assert model.to_evoked(0, subject=1).ch_names == array.channel.values.tolist()
     assert len(model.to_data_frame()) == 1
+
+
+@pytest.mark.parametrize("seed", [0, 6])
+def test_a_burst_in_one_of_two_conditions_gets_a_component(seed):
+    rng, times = np.random.default_rng(seed), np.arange(256) / 128 - 0.75
+    events = np.c_[np.arange(40), np.zeros(40, int), np.arange(40) // 20 + 1]
+    X = rng.standard_normal((8, 40, 8, 256))
+    X[:, :20, 3] += 3 * np.sin(40 * np.pi * times) * np.exp(-0.5 * ((times - 0.3) / 0.08) ** 2)
+    info = mne.create_info(8, 128, "eeg")
+    itpc = multiway.wavelet_measure([mne.EpochsArray(one, info, events, -0.75) for one in X])
+    assert multiway.Parafac().fit(itpc).n_components_ == 2
