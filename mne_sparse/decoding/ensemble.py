@@ -65,17 +65,23 @@ class Ensemble:
         method: Method,
         seeds: list[np.random.Generator],
         n_jobs: int | None,
-    ) -> Tally:
-        """Make a draw from each seed, and return the mean of all lassos."""
+    ) -> tuple[Tally, Array]:
+        """Make a draw from each seed, and return the mean of all lassos.
 
-        def run(rng: np.random.Generator) -> tuple[Draw, Tally]:
+        With it comes each sample's mean fit by the lassos that did not see it; NaN if all did.
+        """
+
+        def run(rng: np.random.Generator) -> tuple[Draw, Tally, Array]:
             factors = rng.choice(np.array([method.weakness, 1], np.float32), len(self.lasso.X))
             draw = self.lasso.draw(subsample(groups, method.share, rng), factors)
-            return draw, self.lasso.tally(draw, targets)
+            tally = self.lasso.tally(draw, targets)
+            fits = (tally.weights @ self.lasso.X).astype(float)
+            fits[:, draw.samples] = np.nan
+            return draw, tally, fits
 
         results = parallel_map(run, seeds, n_jobs=n_jobs, description="Resamples")
-        self.draws = [draw for draw, _ in results]
-        *sums, gaps = zip(*(tally for _, tally in results), strict=True)
+        self.draws, tallies, fits = map(list, zip(*results, strict=True))
+        *sums, gaps = zip(*tallies, strict=True)
         counts, evidence, weights = (
             sum(parts, np.zeros(parts[0].shape)) / self.n_fits for parts in sums
         )
@@ -84,7 +90,8 @@ class Ensemble:
                 "No resample has both a varying target and a feature that goes with it. If y is "
                 "constant in each of two groups, leave groups out."
             )
-        return Tally(counts, evidence, weights, _checked(gaps))
+        unseen = np.ma.masked_invalid(fits).mean(axis=0).filled(np.nan)
+        return Tally(counts, evidence, weights, _checked(gaps)), unseen * len(fits) / self.n_fits
 
     def highest_evidence(self, targets: Array, n_jobs: int | None) -> Array:
         """Return the highest mean evidence of each of these (permutations, maps, samples)."""

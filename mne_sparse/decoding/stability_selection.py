@@ -31,7 +31,7 @@ from .ensemble import METHODS, Ensemble, choose_lasso, count_of
 from .offsets import offsets_hide_signal
 from .significance import PermutationTest, p_values
 from .targets import Target
-from .weights import refitted, unshrunk
+from .weights import chosen_classes, predictor, refitted
 
 # By default, the level lets this many permutations pass, the true target among them.
 _PASSING = 5
@@ -252,9 +252,7 @@ class StabilitySelection(MaskedEstimator):
         decisions = self._decide(X, groups)
         if self.task_ == "regression":
             return decisions
-        return self.classes_[
-            (decisions > 0) * 1 if decisions.ndim == 1 else decisions.argmax(axis=1)
-        ]
+        return self.classes_[chosen_classes(decisions)]
 
     @available_if(lambda self: self._task() != "regression")
     def decision_function(self, X: Any, *, groups: ArrayLike | None = None) -> Array:
@@ -313,13 +311,18 @@ class StabilitySelection(MaskedEstimator):
         lasso = choose_lasso(data.X, graph, self.n_clusters, alpha, rows, groups, self.n_jobs)
         seed, test_seed = check_random_state(self.random_state).randint(2**31, size=2)
         ensemble, seeds = Ensemble(lasso), np.random.default_rng(seed).spawn(n_resamples)
-        tally = ensemble.fit(rows, groups, method, seeds, self.n_jobs)
-        weights = refitted(data.X, rows, tally.counts) if name == "bolasso" else tally.weights
+        tally, unseen = ensemble.fit(rows, groups, method, seeds, self.n_jobs)
+        weights = tally.weights
+        if name == "bolasso":
+            # So few features fit new samples much as they fit these.
+            weights = refitted(data.X, rows, tally.counts)
+            unseen = (weights.astype(np.float32) @ data.X).astype(float)
+        weights, intercepts = predictor(data.X, target, weights, unseen)
         maps = np.zeros((3, len(rows), len(data.mean)))
-        maps[:, :, data.usable] = tally.counts, tally.evidence, unshrunk(data.X, rows, weights)
+        maps[:, :, data.usable] = tally.counts, tally.evidence, weights
         # New samples are standardised as the whole runs were.
         maps[2] /= data.sizes
-        intercepts = rows.mean(axis=1) - np.sum(maps[2] * data.offsets, axis=1)
+        intercepts = intercepts - np.sum(maps[2] * data.offsets, axis=1)
 
         self.scores_, self.weighted_scores_, self.coef_ = maps[:, 0] if len(rows) == 1 else maps
         self.intercept_ = intercepts[0] if len(rows) == 1 else intercepts

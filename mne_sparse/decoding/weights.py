@@ -1,14 +1,18 @@
 """From the lassos' mean weights to weights that predict."""
 
 import numpy as np
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+from sklearn.model_selection import cross_val_predict
 
 from ..hosts.messages import warn
-from ..solvers.arrays import Array
+from ..solvers.arrays import Array, Indices
 from ..solvers.clustered_lasso import Single
 from ..solvers.sparse_group import ratio
+from .targets import Target
 
 # Bolasso refits the features that are in this share of its supports.
 _BOLASSO_SHARE = 0.9
+_N_FOLDS, _STANDARD_ERRORS = 5, 1.5
 
 
 def refitted(X: Single, targets: Array, scores: Array) -> Array:
@@ -17,13 +21,48 @@ def refitted(X: Single, targets: Array, scores: Array) -> Array:
     for row, y, kept in zip(weights, targets, scores >= _BOLASSO_SHARE, strict=True):
         row[kept] = np.linalg.lstsq(X[kept].T.astype(float), y - y.mean())[0]
     if not weights.any(axis=1).all():
-        warn("No feature has a score of 0.9, so Bolasso predicts a constant. Try another method.")
+        warn("A map has no score of 0.9, so Bolasso fits it by a constant. Try another method.")
     return weights
 
 
-def unshrunk(X: Single, targets: Array, weights: Array) -> Array:
-    """Scale each map to fit its target best, which undoes the shrinkage of the lassos."""
-    fits = (weights.astype(X.dtype) @ X).astype(float)
-    powers = np.sum(fits**2, axis=1, keepdims=True)
-    matches = np.sum(fits * (targets - targets.mean(axis=1, keepdims=True)), axis=1, keepdims=True)
-    return weights * ratio(matches, powers)
+def predictor(X: Single, target: Target, weights: Array, unseen: Array) -> tuple[Array, Array]:
+    """Return the weights and the intercepts. ``unseen`` are the maps' fits of left-out samples."""
+    rows = target.rows()
+    fits, means = (weights.astype(X.dtype) @ X).astype(float), rows.mean(axis=1)
+    # The factor that fits each target best undoes the shrinkage of the lassos.
+    factors = ratio(np.sum(fits * (rows - means[:, None]), axis=1), np.sum(fits**2, axis=1))
+    weights, known = weights * factors[:, None], np.isfinite(unseen[0])
+    if target.classes is not None:
+        decisions, labels = unseen[:, known].T * factors, target.values[known]
+        if found := _better_rule(decisions, means, labels, len(target.classes)):
+            return found[0] @ weights, found[1]
+    return weights, means
+
+
+def chosen_classes(decisions: Array) -> Indices:
+    """Return the class of each row of decisions; a single decision is for the second of two."""
+    table = decisions.reshape(len(decisions), -1)
+    return (table[:, 0] > 0) * 1 if table.shape[1] == 1 else table.argmax(axis=1)
+
+
+def _better_rule(
+    decisions: Array, means: Array, labels: Indices, n_classes: int
+) -> tuple[Array, Array] | None:
+    """Return Fisher's discriminant of left-out decisions, as their mixture and the intercepts.
+
+    The highest of least-squares fits masks a small class, and one that lies between others.
+    """
+    if np.bincount(labels, minlength=n_classes).min() < _N_FOLDS or not decisions.any():
+        return None
+    fisher = LinearDiscriminantAnalysis(solver="lsqr", shrinkage="auto").fit(decisions, labels)
+    mixing = fisher.coef_ - fisher.coef_.mean(axis=0) * (n_classes > 2)
+    # A rule that turns the maps over has learnt only chance.
+    if not (size := mixing.diagonal().mean()) > 0:
+        return None
+    if n_classes > 2:
+        # So many parameters must earn their place.
+        is_right = cross_val_predict(fisher, decisions, labels, cv=_N_FOLDS) == labels
+        gains = 1 * is_right - (chosen_classes(decisions + means) == labels)
+        if gains.sum() <= _STANDARD_ERRORS * np.linalg.norm(gains):
+            return None
+    return mixing / size, fisher.intercept_ / size

@@ -61,7 +61,7 @@ def test_bolasso_refits_exactly_the_true_features():
 
 
 def test_a_bolasso_without_features_is_reported(patches):
-    with pytest.warns(RuntimeWarning, match="predicts a constant"):
+    with pytest.warns(RuntimeWarning, match="by a constant"):
         decoder(patches, method="bolasso", alpha=0.9).fit(patches.X, np.roll(patches.y, 9))
 
 
