@@ -12,16 +12,20 @@ from sklearn.utils.validation import assert_all_finite, check_is_fitted, column_
 from ..hosts.estimator import MaskedEstimator
 from ..hosts.messages import log_level
 from ..hosts.reader import Reader
-from ..hosts.samples import Samples
-from ..resampling.units import Units
+from ..resampling.units import Split, Units
 from ..solvers.arrays import Array, Indices
 from ..solvers.checks import check_order, is_auto
-from ..solvers.factors.discriminant import canonical_variates, class_posteriors, highest_order
+from ..solvers.factors.discriminant import (
+    canonical_variates,
+    class_posteriors,
+    for_new_samples,
+    highest_order,
+)
 from ..solvers.factors.likelihood import allowed_orders
 from ..solvers.factors.spectrum import Spectrum
 from .split_half import best_point, variate_agreements
 
-_N_SPLITS = 20
+_N_SPLITS, _N_FOLDS = 20, 10
 # Each half needs a variance within the classes.
 _LEAST_CLASS, _LEAST_MEAN_CLASS = 2, 4
 
@@ -37,19 +41,20 @@ class CanonicalVariates(ClassifierMixin, TransformerMixin, MaskedEstimator):
     mask : Nilearn masker | image | path-like | None
         What takes features from images.
     random_state : int | None
-        The seed of the splits for ``"auto"``.
+        The seed of the splits and folds.
     verbose : bool | str | int | None
         MNE's log level.
 
     Attributes
     ----------
     components_ : ndarray, shape (n_variates, n_features)
-        The weights of each canonical variate, which has unit variance within the classes. There
-        is at most one fewer than classes. With two, it rises towards ``classes_[1]``.
+        The weights of each canonical variate, which has unit variance within the classes in new
+        samples. There is at most one fewer than classes. With two, it rises towards
+        ``classes_[1]``.
     maps_ : image | Evoked | source estimate | ndarray
         The same in the form of the data.
     centres_ : ndarray, shape (n_classes, n_variates)
-        The mean of each class.
+        The mean of each class in new samples, as folds of the training samples tell it.
     classes_, priors_ : ndarray
         The classes, and their shares of the training samples.
     n_components_ : int
@@ -77,7 +82,7 @@ class CanonicalVariates(ClassifierMixin, TransformerMixin, MaskedEstimator):
         y : array-like, shape (n_samples,)
             Their classes.
         groups : array-like | None
-            Their runs or subjects, which ``"auto"`` keeps whole and a masker cleans one by one.
+            Their runs or subjects, which splits keep whole and a masker cleans one by one.
 
         Returns
         -------
@@ -93,17 +98,19 @@ class CanonicalVariates(ClassifierMixin, TransformerMixin, MaskedEstimator):
             labels, spectrum = labels[samples.rows], Spectrum(samples.X)
             if len(np.unique(labels)) < len(classes):
                 raise ValueError("A class lies only in spans that are marked as bad. Leave it out.")
-            order = self._order(spectrum, samples, labels)
+            units = Units.of(samples.X, samples.groups, samples.epochs, labels.astype(str))
+            rng = np.random.default_rng(self.random_state)
+            order = self._order(spectrum, units, labels, rng)
         orders = allowed_orders(np.array([order]), highest_order(spectrum, len(classes)))
         found = canonical_variates(spectrum, labels, orders)
-        self._mean, self._weights = (
-            spectrum.mean,
-            found.directions[0, :order] @ spectrum.axes(order),
-        )
-        self.components_, self.centres_ = (
-            self._reader.full(self._weights),
-            found.centres[0, :, :order],
-        )
+        directions, centres = found.directions[0, :order], found.centres[0, :, :order]
+        if _can_split(labels):
+            folds = _folds(units, labels, rng)
+            directions, centres = for_new_samples(
+                spectrum.scores(), labels, directions, centres, folds
+            )
+        self._mean, self._weights = spectrum.mean, directions @ spectrum.axes(order)
+        self.components_, self.centres_ = self._reader.full(self._weights), centres
         self.classes_, self.priors_, self.n_components_ = classes, np.exp(found.log_priors), order
         return self
 
@@ -137,19 +144,32 @@ class CanonicalVariates(ClassifierMixin, TransformerMixin, MaskedEstimator):
         check_is_fitted(self)
         return self._reader.wrap(self._weights[0] if len(self._weights) == 1 else self._weights)
 
-    def _order(self, spectrum: Spectrum, samples: Samples, labels: Indices) -> int:
+    def _order(
+        self, spectrum: Spectrum, units: Units, labels: Indices, rng: np.random.Generator
+    ) -> int:
         if not is_auto(self.n_components):
             return int(self.n_components)
-        counts = np.bincount(labels)
-        if counts.min() < _LEAST_CLASS or counts.mean() < _LEAST_MEAN_CLASS:
+        if not _can_split(labels):
             return 1
-        units = Units.of(samples.X, samples.groups, samples.epochs, labels.astype(str))
-        splits = units.halves(_N_SPLITS, np.random.default_rng(self.random_state), labels)
+        splits = units.halves(_N_SPLITS, rng, labels)
         orders, found = variate_agreements(spectrum, labels, None, splits, None)
         scores = np.transpose(
             [(one.prediction, one.correlations[:, 0]) for one in found], (1, 2, 0)
         )
         return int(orders[best_point(scores[0], scores[1], labels)])
+
+
+def _can_split(labels: Indices) -> bool:
+    counts = np.bincount(labels)
+    return bool(counts.min() >= _LEAST_CLASS and counts.mean() >= _LEAST_MEAN_CLASS)
+
+
+def _folds(units: Units, labels: Indices, rng: np.random.Generator) -> list[Split]:
+    try:
+        return units.folds(_N_FOLDS, rng, labels)
+    except ValueError:
+        # A class lies in one unit. Single samples still show most of the inflation.
+        return Units(np.arange(len(labels)), "samples").folds(_N_FOLDS, rng, labels)
 
 
 def class_numbers(y: Any) -> tuple[NDArray[Any], Indices]:

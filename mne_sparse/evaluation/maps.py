@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import stats
+from scipy import special, stats
 from sklearn.metrics import auc, roc_auc_score, roc_curve
 
 from ..hosts.maps import read_maps
@@ -123,7 +123,10 @@ def roc_curves(maps: Any, truth: Any, *, mask: Any = None) -> RocCurves:
 
 def _running_against(centred: Array) -> Any:
     """Tell which maps correlate negatively with the rest, once those are aligned."""
-    unit = centred / np.maximum(np.linalg.norm(centred, axis=1, keepdims=True), 1e-300)
+    # Normal scores stress the tails, where a sparse signal lies.
+    scores = special.ndtri(centred + 0.5)
+    scores -= scores.mean(axis=1, keepdims=True)
+    unit = scores / np.maximum(np.linalg.norm(scores, axis=1, keepdims=True), 1e-300)
     correlations = unit @ unit.T
     clear = correlations * (abs(correlations) > _STANDARD_ERRORS / np.sqrt(centred.shape[1]))
     leading = np.linalg.eigh(clear)[1][:, -1]

@@ -79,6 +79,12 @@ def test_a_consensus_does_not_mind_scales_or_signs(seed):
     )
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_a_sparse_map_of_the_other_sign_is_turned_over(seed):
+    a, b = np.random.default_rng(seed).standard_normal((2, 2000)) + 2.3 * (np.arange(2000) < 100)
+    np.testing.assert_allclose(evaluation.consensus([a, -b]), evaluation.consensus([a, b]))
+
+
 def test_a_consensus_beats_its_median_member():
     areas = consensus_areas(0.8, 0)
     assert areas["Consensus"] > areas["Median member"] > 0.7

@@ -2,13 +2,15 @@ import nibabel as nib
 import numpy as np
 import pytest
 from nilearn.decoding import Decoder
-from scipy import linalg
+from scipy import linalg, signal
 from sklearn.cluster import KMeans
 from sklearn.decomposition import PCA
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.metrics import recall_score
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import normalize
 from sklearn.utils.estimator_checks import check_estimator
 
 import mne_sparse
@@ -36,11 +38,31 @@ def test_variates_solve_the_generalised_eigenproblem():
     means = np.array([scores[y == k].mean(axis=0) for k in range(4)])[y]
     vectors = linalg.eigh(means.T @ means, (scores - means).T @ (scores - means) / 86)[1]
     expected = vectors[:, :-4:-1].T @ pca.components_
-    np.testing.assert_allclose(abs(model.components_), abs(expected), atol=1e-10)
-    fisher = LinearDiscriminantAnalysis().fit(scores, y)
-    np.testing.assert_array_equal(
-        model.predict(X[::-1] * 0.9), fisher.predict(pca.transform(X[::-1] * 0.9))
-    )
+    found, expected = (normalize(maps) for maps in (model.components_, expected))
+    np.testing.assert_allclose(abs(found), abs(expected), atol=1e-10)
+
+
+def test_with_many_samples_the_classifier_is_fishers():
+    X, y = classes(4, 4000, 12)
+    fisher = make_pipeline(PCA(9), LinearDiscriminantAnalysis()).fit(X, y)
+    found = CanonicalVariates(9).fit(X, y).predict_proba(X)
+    np.testing.assert_allclose(found, fisher.predict_proba(X), atol=0.02)
+
+
+@pytest.mark.parametrize(("order", "memory"), [("auto", 0), (1, 0), (60, 0), (5, 0.3)])
+def test_a_small_class_is_found_in_new_samples(order, memory):
+    y = np.arange(720) // 5 % 4 == 0
+    noise = np.random.default_rng(0).standard_normal((len(y), 4000))
+    X = signal.lfilter([1], [1, -memory], noise, axis=0)
+    X[y, :100] += 1
+    model = CanonicalVariates(order).fit(X[:120], y[:120])
+    assert recall_score(y[120:], model.predict(X[120:]), average=None).min() > 0.85
+    assert model.transform(X[120:])[~y[120:]].std() == pytest.approx(1, abs=0.25)
+
+
+def test_a_class_may_lie_in_one_group_if_the_order_is_given():
+    X, y = classes(2)
+    assert CanonicalVariates(3).fit(X, y, groups=y).score(X, y) > 0.9
 
 
 @pytest.mark.parametrize("n_features", [150, 12])
@@ -64,7 +86,10 @@ def test_several_variates_agree_between_the_two_paths():
     fast = npairs(CanonicalVariates(6), X, y, n_splits=3)
     plain = npairs(CanonicalVariates(6), X, y, n_splits=3, get_map="components_")
     np.testing.assert_allclose(fast.z_scores, plain.z_scores, atol=1e-8)
-    np.testing.assert_allclose(fast.prediction, plain.prediction)
+    fisher = make_pipeline(PCA(6, svd_solver="full"), LinearDiscriminantAnalysis())
+    np.testing.assert_allclose(
+        fast.prediction, npairs(fisher, X, y, n_splits=3).prediction, atol=5e-3
+    )
 
 
 @pytest.mark.parametrize("n_classes", [2, 3, 0])

@@ -11,9 +11,13 @@ import numpy as np
 from scipy.special import log_softmax
 
 from ..arrays import Array, Indices
+from ..threads import one_blas_thread
+from .leave_out import fold_spectra
 from .spectrum import Spectrum
 
 _TINY = 1e-12
+# Centres keep this share of their distance, so that a variate that failed still ranks the samples.
+_LEAST_SLOPE = 1e-3
 
 
 class Variates(NamedTuple):
@@ -61,3 +65,32 @@ def canonical_variates(spectrum: Spectrum, labels: Indices, orders: Indices) -> 
     )
     signs = np.where(np.take_along_axis(centres, leading, axis=1) < 0, -1.0, 1.0)
     return Variates(directions * signs.mT, centres * signs, np.log(counts / len(labels)))
+
+
+@one_blas_thread()
+def for_new_samples(
+    Q: Array,
+    labels: Indices,
+    directions: Array,
+    centres: Array,
+    folds: list[tuple[Indices, Indices]],
+) -> tuple[Array, Array]:
+    """Return one order's directions and centres, rescaled by where held-out samples fall.
+
+    New samples lie nearer the mean than training samples do, which puts the boundaries of a small
+    class too far out. A variate is the regression of scores of the classes on the components, so
+    each fold regresses the same scores, and its variates need no matching.
+    """
+    order, own = directions.shape[1], centres[labels]
+    between = np.maximum(np.sum(own**2, axis=0), _TINY)
+    targets = own * np.sum((Q[:, :order] @ directions.T) ** 2, axis=0) / between
+    new, largest = np.zeros(own.shape), Q[:, 0] @ Q[:, 0]
+    for (train, test), (mean, powers, axes) in zip(
+        folds, fold_spectra(Q, folds, order), strict=True
+    ):
+        is_real = powers > _TINY * largest
+        products = axes[:, is_real].T @ ((Q[train] - mean).T @ targets[train])
+        new[test] = Q[test] @ (axes[:, is_real] / powers[is_real] @ products)
+    slopes = np.clip(np.sum(new * own, axis=0) / between, _LEAST_SLOPE, 1.0)
+    spreads = np.maximum(np.std(new - slopes * own, axis=0), np.sqrt(_TINY))
+    return directions / spreads[:, None], centres * slopes / spreads

@@ -4,6 +4,7 @@ Q = U diag(s) holds the samples' coordinates q_j, and c = N / (N - 1). Sample j 
 others is c q_j, and the others' scatter is diag(s^2) - c q_j q_j'. So only Q is needed.
 """
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -74,18 +75,28 @@ class HeldOut(NamedTuple):
     contrasts: Array
 
 
-@one_blas_thread()
-def in_folds(Q: Array, folds: list[tuple[Indices, Indices]], count: int, dimension: int) -> HeldOut:
-    """Project the test samples of each fold on the axes of its training samples."""
-    sums, rank = np.zeros((2, count + 1)), Q.shape[1]
-    scatter = np.diag(np.einsum("ij,ij->j", Q, Q))
-    for train, test in folds:
+def fold_spectra(
+    Q: Array, folds: list[tuple[Indices, Indices]], count: int
+) -> Iterator[tuple[Array, Array, Array]]:
+    """Yield each training set's mean, its first powers, and their axes as columns."""
+    scatter, rank = np.diag(np.einsum("ij,ij->j", Q, Q)), Q.shape[1]
+    for train, _ in folds:
         out = np.delete(Q, train, axis=0)
         mean = -out.sum(axis=0) / len(train)
         own = scatter - out.T @ out - len(train) * np.outer(mean, mean)
-        axes = linalg.eigh(own, subset_by_index=(rank - count, rank - 1), check_finite=False)[1]
+        powers, axes = linalg.eigh(
+            own, subset_by_index=(rank - count, rank - 1), check_finite=False
+        )
+        yield mean, powers[::-1], axes[:, ::-1]
+
+
+@one_blas_thread()
+def in_folds(Q: Array, folds: list[tuple[Indices, Indices]], count: int, dimension: int) -> HeldOut:
+    """Project the test samples of each fold on the axes of its training samples."""
+    sums = np.zeros((2, count + 1))
+    for (train, test), (mean, _, axes) in zip(folds, fold_spectra(Q, folds, count), strict=True):
         # Axes past the rank of the training samples are not theirs; the last one stands in.
-        axes = axes[:, ::-1][:, np.minimum(np.arange(count), max(len(train) - 2, 0))]
+        axes = axes[:, np.minimum(np.arange(count), max(len(train) - 2, 0))]
         new = Q[test] - mean
         y = new @ axes
         sums[0] += np.r_[np.einsum("ij,ij->j", y, y), np.vdot(new, new)]
