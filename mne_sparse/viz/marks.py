@@ -48,7 +48,12 @@ def tick_names(axis: Any, names: Any, most: int = _MOST_NAMES, **style: Any) -> 
 def tick_ratios(axis: Any) -> None:
     """Give an axis that has its data a log scale, with plain numbers that do not collide."""
     axis.axes.set(**{f"{axis.axis_name}scale": "log"})
-    is_wide = np.ptp(np.log10(axis.get_data_interval())) > 2
-    axis.set(major_locator=LogLocator(numticks=6) if is_wide else LogLocator(subs=(1, 2, 5)))
+    decades = np.ptp(np.log10(axis.get_data_interval()))
+    if decades < 0.8:
+        axis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
+    else:
+        axis.set_major_locator(
+            LogLocator(numticks=6) if decades > 2 else LogLocator(subs=(1, 2, 5))
+        )
     axis.set_major_formatter("{x:g}")
     axis.set_minor_formatter(NullFormatter())

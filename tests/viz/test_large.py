@@ -61,7 +61,10 @@ def test_a_matrix_keeps_its_extremes_in_their_places(shape):
         assert cells[*(shares * cells.shape).astype(int)] == values[row, column]
 
 
-@pytest.mark.parametrize("ends", [(60, 80), (30, 90), (2, 90), (0.011, 1), (0.001, 1), (1e-6, 1)])
+@pytest.mark.parametrize(
+    "ends",
+    [(8, 13), (0.21, 0.29), (0.05, 0.3), (30, 90), (2, 90), (0.011, 1), (0.001, 1), (1e-6, 1)],
+)
 def test_a_log_axis_has_a_few_labels_that_do_not_collide(ends):
     axes = plt.figure(figsize=(10, 4)).add_axes((0.1, 0.2, 0.31, 0.7))
     axes.plot(ends, [0, 1])
