@@ -103,6 +103,14 @@ def levels():
             array, np.arange(14) < 5, n_permutations=200, rng=seed
         ).to_data_frame()
         row = {f"`anova`, {name}": count > 0 for name, count in found.n_significant.items()}
+        noisy = rng.standard_normal(array.shape) * np.repeat([2, 1], [5, 9])[:, None, None, None]
+        found = multiway.anova(
+            array.copy(data=noisy), np.arange(14) < 5, n_permutations=200, rng=seed
+        )
+        for name in "group", "interaction":
+            row[f"`anova`, {name}, twice the noise in the group of five"] = (
+                found.p_values[name].min() <= 0.05
+            ).item()
         row["`track_coherence`"] = (
             multiway.track_coherence(epochs, "0", n_permutations=200).significant.any().item()
         )

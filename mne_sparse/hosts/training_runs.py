@@ -10,7 +10,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..solvers.arrays import Indices, Matrix
-from .messages import warn
 
 # A run has two thirds of the samples of the shortest training run, or this many.
 _LONG_RUN = 100
@@ -27,8 +26,6 @@ class TrainingRuns:
 
     shortest: int
     powers: Matrix
-    #: Whether they were centred unasked. The model then still takes samples with offsets.
-    are_only_centred: bool = False
 
     @classmethod
     def of(cls, X: Matrix, scale: Matrix, lengths: Sequence[int] | Indices) -> TrainingRuns:
@@ -41,17 +38,13 @@ class TrainingRuns:
         return bool(np.bincount(runs).min() >= np.clip(2 * self.shortest / 3, 2, _LONG_RUN))
 
     def check_no_offsets(self, standardised: Matrix) -> None:
-        """Object if samples lie further from the training mean than clean ones do."""
+        """Raise if samples lie further from the training mean than clean ones do."""
         power = np.nanmean(np.minimum(standardised**2, _OUTLIER**2))
-        if not power > max(_MOST_POWER, _MARGIN * self.powers[: len(standardised)].mean()):
-            return
-        message = (
-            f"These samples lie {np.sqrt(power):.1f} or more times as far from the training "
-            "mean as the cleaned training runs, so they have offsets or drifts of their own. "
-            "Pass whole runs, with the run of each sample as groups=. For chosen samples or "
-            "cross-validation, clean each run first, as with nilearn.image.clean_img, and fit "
-            "on them as one, with no temporal steps."
-        )
-        if not self.are_only_centred:
-            raise ValueError(message)
-        warn(f"{message} As they are, they are predicted less well.")
+        if power > max(_MOST_POWER, _MARGIN * self.powers[: len(standardised)].mean()):
+            raise ValueError(
+                f"These samples lie {np.sqrt(power):.1f} or more times as far from the training "
+                "mean as the cleaned training runs, so they have offsets or drifts of their own. "
+                "Pass whole runs, with the run of each sample as groups=. For chosen samples or "
+                "cross-validation, clean each run first, as with nilearn.image.clean_img, and fit "
+                "on them as one, with no temporal steps."
+            )

@@ -6,7 +6,8 @@ other effect, and the stratum's data y cleared of N and scaled to unit length,
 
     F = (|D y|^2 / rank D) / ((1 - |D y|^2 - |N y|^2) / the error's degrees of freedom)
 
-A permutation reorders the columns of D and N, so it costs one thin product with the data.
+A permutation reorders the columns of D and N, so it costs one thin product with the data. So does
+turning some subjects' signs, which unlike a permutation keeps each group's own noise.
 """
 
 from collections.abc import Callable, Mapping
@@ -17,6 +18,7 @@ import mne
 import numpy as np
 import pandas as pd
 import xarray as xr
+from scipy import stats
 from scipy.linalg import helmert, orth
 
 from ..evaluation.results import Tabled
@@ -31,6 +33,8 @@ from .maximum import check_test, family_p_values, family_threshold
 _ROUNDING = 1e-26
 # All permutations of a run of points are one product, of about this many entries.
 _PRODUCTS, _FEWEST_POINTS, _N_TASKS = 2**20, 64, 32
+# Groups differ in their noise if a test on so many points says so at this level.
+_NOISE_POINTS, _NOISE_LEVEL = 2000, 0.05
 
 
 @dataclass(frozen=True, repr=False)
@@ -82,6 +86,10 @@ class _Effect(NamedTuple):
     other: Array
     permuted: Callable[[Indices], Indices]
 
+    @property
+    def contrasts(self) -> np.ndarray:
+        return np.vstack([self.tested, self.other], dtype=np.float32)
+
 
 def anova(
     array: Any,
@@ -96,7 +104,8 @@ def anova(
     """Test each point for a difference between conditions, between groups, and their interaction.
 
     Conditions are repeated measures. Thresholds are those of the maximum F, under MNE's
-    permutations: of the conditions within each subject, or of whole subjects.
+    permutations: of the conditions within each subject, or of whole subjects. If groups differ in
+    their noise, a difference between them must also pass random signs of the subjects.
 
     Parameters
     ----------
@@ -135,7 +144,8 @@ def anova(
         )
     array = array if "condition" in array.dims else array.expand_dims("condition")
     array = array.transpose("subject", "condition", ...)
-    effects = _effects(_group_numbers(groups, array), array.shape[1])
+    numbers = _group_numbers(groups, array)
+    effects = _effects(numbers, array.shape[1])
     Y = np.asarray(array.values, float).reshape(array.shape[0] * array.shape[1], -1)
     if not (is_whole := np.isfinite(Y.sum(axis=1)).reshape(array.shape[:2]).all(axis=1)).all():
         names = name_list(list(map(str, array["subject"].values[~is_whole])))
@@ -143,10 +153,17 @@ def anova(
     points, generator = array.isel(subject=0, condition=0, drop=True), np.random.default_rng(rng)
     result = Anova({}, {}, {}, {}, level)
     for name, effect in effects.items():
+        seed, contrasts = int(generator.integers(2**32)), effect.contrasts
         with log_level(verbose):
-            F, maxima, dfs = _test(
-                Y, effect, n_permutations, n_jobs, int(generator.integers(2**32))
-            )
+            orders = [effect.permuted(order) for order in _shuffles(len(Y), n_permutations, seed)]
+            F, maxima, dfs = _test(Y, effect, contrasts[:, orders], n_jobs)
+            if name != "condition" and _differ_in_noise(Y, effect, numbers):
+                signs = np.random.default_rng(seed).choice(
+                    np.array([-1, 1], np.float32), (len(orders), len(numbers))
+                )
+                signs[0] = 1
+                turned = contrasts[:, None] * signs.repeat(array.shape[1], axis=1)
+                maxima = np.sort([maxima, _test(Y, effect, turned, n_jobs)[1]]).max(axis=0)
         for store, measure, values in (
             (result.f, "F", F),
             (result.p_values, "p", family_p_values(F, maxima)),
@@ -210,22 +227,43 @@ def _effects(groups: Indices, n_conditions: int) -> dict[str, _Effect]:
     effects = {
         "condition": _Effect(inside, condition, interaction, of_conditions),
         "group": _Effect(
-            np.kron(helmert(n), mean), np.kron(between, mean), inside[:0], of_subjects
+            np.kron(np.eye(n), mean),
+            np.kron(between, mean),
+            np.kron(np.full(n, n**-0.5), mean),
+            of_subjects,
         ),
         "interaction": _Effect(inside, interaction, condition, of_subjects),
     }
     return {name: effect for name, effect in effects.items() if len(effect.tested)}
 
 
+def _differ_in_noise(Y: Array, effect: _Effect, groups: Indices) -> bool:
+    """Tell whether the size of the subjects' residuals depends on their group."""
+    counts, fitted = np.bincount(groups), np.vstack([effect.tested, effect.other])
+    some = Y[:, :: 1 + Y.shape[1] // _NOISE_POINTS]
+    squares = ((effect.stratum.T @ effect.stratum - fitted.T @ fitted) @ some) ** 2
+    squares = squares[:, squares.sum(axis=0) > _ROUNDING * _squares(some)]
+    sizes = (squares / squares.sum(axis=0)).reshape(len(groups), -1).sum(axis=1)
+    levels = [
+        np.log(sizes[groups == k] * count / (count - 1) + _ROUNDING)
+        for k, count in enumerate(counts)
+        if count > 1
+    ]
+    if len(levels) < 2 or not any(map(np.ptp, levels)):
+        return False
+    return bool(stats.f_oneway(*levels).pvalue < _NOISE_LEVEL)
+
+
 def _test(
-    Y: Array, effect: _Effect, count: int, n_jobs: int | None, seed: int
+    Y: Array, effect: _Effect, versions: np.ndarray, n_jobs: int | None
 ) -> tuple[Array, Array, tuple[int, int]]:
-    """Return F at each point, its maximum under each permutation, and the degrees of freedom."""
-    stratum, tested, other, permuted = effect
+    """Return F at each point, its maximum under each version, and the degrees of freedom.
+
+    ``versions`` are the contrasts, as (contrasts, versions, observations); the data's own is first.
+    """
+    stratum, tested, other, _ = effect
     dfs = len(tested), len(stratum) - len(tested) - len(other)
-    rest, contrasts = stratum.T @ stratum - other.T @ other, np.vstack([tested, other])
-    orders = [permuted(order) for order in _shuffles(len(Y), count, seed)]
-    shuffled: Any = contrasts.astype(np.float32)[:, orders].reshape(-1, len(Y))
+    rest, shuffled = stratum.T @ stratum - other.T @ other, versions.reshape(-1, len(Y))
 
     def of_points(part: slice) -> tuple[Array, Array]:
         y, floor = rest @ Y[:, part], _ROUNDING * _squares(Y[:, part]) + np.finfo(float).tiny
@@ -233,14 +271,14 @@ def _test(
         effects = tested @ y
         F = _squares(effects) / np.maximum(_squares(y - tested.T @ effects), floor)
         unit = (y / np.sqrt(totals + floor)).astype(np.float32)
-        products = (shuffled @ unit).reshape(len(contrasts), len(orders), -1)
+        products = (shuffled @ unit).reshape(*versions.shape[:2], -1)
         shares = _squares(products[: dfs[0]])
         if len(other):
             shares /= np.maximum(1 - _squares(products[dfs[0] :]), np.float32(1e-6))
         return F * dfs[1] / dfs[0], shares.max(axis=1)
 
     def of_task(points: range) -> tuple[Array, Array]:
-        parts, shares = [], np.zeros(len(orders))
+        parts, shares = [], np.zeros(versions.shape[1])
         for start in points[::step]:
             stop_if_abandoned()
             F, highest = of_points(slice(start, min(start + step, points.stop)))

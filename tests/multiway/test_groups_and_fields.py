@@ -68,6 +68,19 @@ def test_an_effect_does_not_leak_into_the_others():
     assert 1 <= counts.group <= 10 and 1 <= counts.interaction <= 10
 
 
+def test_a_small_noisy_group_raises_few_false_alarms_and_its_effect_is_found():
+    groups, alarms = np.arange(24) < 7, []
+    for seed in range(40):
+        values = np.random.default_rng(seed).standard_normal((24, 2, 30))
+        values[groups] *= 2
+        array = xr.DataArray(values, dims=("subject", "condition", "time"))
+        alarms.append(anova(array, groups, n_permutations=100).to_data_frame().n_significant > 0)
+    assert pd.DataFrame(alarms).sum().max() <= 5
+    array[:7, 0, 3] += 10
+    found = anova(array, groups, n_permutations=200).to_data_frame()
+    assert found.n_significant.group == found.n_significant.interaction == 1
+
+
 def test_anova_names_what_it_cannot_test():
     array = study()
     array[0, 0] = 1.0
