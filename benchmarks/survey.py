@@ -4,6 +4,7 @@ Run as ``python -m benchmarks.survey [sources voxels grids regions graphs factor
 """
 
 import warnings
+from copy import deepcopy
 from functools import partial
 
 import mne
@@ -73,6 +74,14 @@ def _image_calls(image, y):
     calls["subject_components_img"] = partial(atlas.subject_components_img, 0)
     peers = {"InfomaxICA(6).fit": ("Nilearn", partial(CanICA(n_components=6).fit, [image]))}
     return model.masker_.transform(image), calls | outputs_of(model), peers
+
+
+def _grid_calls(scale):
+    values, calls, peers = _image_calls(*(made := make_volumes(scale)))
+    model = decoding.StabilitySelection(n_resamples=2).fit(*made, groups=range(len(made[1])))
+    # A model keeps its permutations, so each call needs a copy.
+    calls["StabilitySelection.get_support, 2"] = lambda: deepcopy(model).get_support()
+    return values, calls, peers
 
 
 def _table_calls(tables):
@@ -186,7 +195,7 @@ def voxels():
 
 
 def grids():
-    survey("grids", lambda scale: _image_calls(*make_volumes(scale)))
+    survey("grids", _grid_calls)
 
 
 def regions():

@@ -25,6 +25,7 @@ from ..hosts.subjects import Session
 from ..resampling.groups import group_numbers, is_constant_in
 from ..solvers.arrays import Array, Indices
 from ..solvers.checks import is_auto
+from ..solvers.clustered_lasso import Tally
 from ..solvers.ward import as_graph
 from .clusters import cluster_table
 from .ensemble import METHODS, Ensemble, choose_lasso, count_of
@@ -36,6 +37,8 @@ from .weights import chosen_classes, predictor, refitted
 # By default, the level lets this many permutations pass, the true target among them.
 _PASSING = 5
 _MIN_SAMPLES = 4
+# A mean of weights settles sooner than the scores do.
+_PREDICTING_RESAMPLES = 20
 
 
 class StabilitySelection(MaskedEstimator):
@@ -135,8 +138,8 @@ class StabilitySelection(MaskedEstimator):
             Numbers, or class labels.
         groups : array-like, shape (n_samples,) | None
             The run or the subject of each sample. Resamples and folds keep groups whole.
-            None stands for one run, in the order of time. Runs with offsets are centred, if the
-            target varies mostly within them.
+            None stands for one run, in the order of time. For the scores, runs with offsets are
+            centred, if the target varies mostly within them.
         confounds : array-like | pandas.DataFrame | list | None
             What to regress out of the training data, with a row for each sample; or a list with
             one such for each 4D image.
@@ -216,7 +219,7 @@ class StabilitySelection(MaskedEstimator):
             several maps, the ``class``.
         """
         check_is_fitted(self)
-        scores, weights = np.atleast_2d(self.scores_, self.coef_)
+        scores, weights = np.atleast_2d(self.scores_, self._mean_weights)
         shown, p = scores > scores.max(axis=1, keepdims=True) / 2, None
         if level is not None:
             p = np.atleast_2d(self._p_values(level, n_permutations))
@@ -241,8 +244,7 @@ class StabilitySelection(MaskedEstimator):
         groups : array-like, shape (n_samples,) | None
             The run of each sample, if X holds whole runs. They are then centred, and detrended or
             filtered, as the training runs were. With None, or with short groups, each sample is
-            treated on its own; offsets that the training runs have lost are an error if cleaning
-            was asked for, and else a warning.
+            treated on its own, and offsets that the training runs have lost are refused.
 
         Returns
         -------
@@ -278,7 +280,8 @@ class StabilitySelection(MaskedEstimator):
 
     def _read(
         self, X: Any, y: Any, groups: ArrayLike | None, confounds: Any, sample_mask: Any
-    ) -> tuple[Standardised, Target, Indices]:
+    ) -> tuple[Standardised, Standardised, Target, Indices]:
+        """Return the data to score, and those to learn to predict from, which may keep offsets."""
         self._space = feature_space(X, self.mask, self.adjacency)
         raw, cleaning = self._space.read(self, X, reset=True), self._space.cleaning
         kept = Session(X, None, sample_mask).kept(len(raw))
@@ -297,43 +300,72 @@ class StabilitySelection(MaskedEstimator):
         runs = 0 * numbers if is_constant_in(numbers, values) else numbers
         if kept.all():
             check_target_survives(cleaning, runs, target.rows().T)
-        centre = offsets_hide_signal(raw, cleaning.runs_of(runs), target.rows(), kept)
-        data = standardise(raw, cleaning, confounds, runs, values, centre=centre)
-        return of_samples(data, kept), target, group_numbers(numbers[kept], count)
+        scored = data = of_samples(standardise(raw, cleaning, confounds, runs, values), kept)
+        if not data.runs and offsets_hide_signal(raw, cleaning.runs_of(runs), target.rows(), kept):
+            scored = of_samples(
+                standardise(raw, cleaning, confounds, runs, values, centre=True), kept
+            )
+        return scored, data, target, group_numbers(numbers[kept], count)
 
-    def _learn(self, data: Standardised, target: Target, groups: Indices) -> None:
-        name, rows, graph = self._choose_method(), target.rows(), None
+    def _learn(
+        self, scored: Standardised, data: Standardised, target: Target, groups: Indices
+    ) -> None:
+        name, rows = self._choose_method(), target.rows()
         method = METHODS[name]
-        if name == "clustered":
-            graph = as_graph(self._space.adjacency, len(data.mean))[data.usable][:, data.usable]
-        n_resamples = count_of("n_resamples", self.n_resamples, method.resamples(*data.X.shape))
-        alpha = method.alpha if is_auto(self.alpha) else self.alpha
-        lasso = choose_lasso(data.X, graph, self.n_clusters, alpha, rows, groups, self.n_jobs)
+        count = count_of("n_resamples", self.n_resamples, method.resamples(*scored.X.shape))
         seed, test_seed = check_random_state(self.random_state).randint(2**31, size=2)
-        ensemble, seeds = Ensemble(lasso), np.random.default_rng(seed).spawn(n_resamples)
-        tally, unseen = ensemble.fit(rows, groups, method, seeds, self.n_jobs)
+
+        def resample(
+            own: Standardised, count: int, n_clusters: Any, alpha: Any
+        ) -> tuple[Ensemble, Tally, Array]:
+            graph = None
+            if name == "clustered":
+                graph = as_graph(self._space.adjacency, len(own.mean))[own.usable][:, own.usable]
+            ensemble = Ensemble(
+                choose_lasso(own.X, graph, n_clusters, alpha, rows, groups, self.n_jobs)
+            )
+            seeds = np.random.default_rng(seed).spawn(count)
+            return ensemble, *ensemble.fit(rows, groups, method, seeds, self.n_jobs)
+
+        alpha = method.alpha if is_auto(self.alpha) else self.alpha
+        ensemble, tally, unseen = resample(scored, count, self.n_clusters, alpha)
+        maps, lasso = np.zeros((3, len(rows), len(data.mean))), ensemble.lasso
+        maps[:, :, scored.usable] = tally.counts, tally.evidence, tally.weights
+        self.gap_ = tally.gap
+        if scored is not data:
+            # New samples come with their offsets, which only lassos that saw some can cancel.
+            few = count if name == "bolasso" else min(count, _PREDICTING_RESAMPLES)
+            _, tally, unseen = resample(data, few, lasso.n_clusters, lasso.shares)
+            self.gap_ = max(self.gap_, tally.gap)
         weights = tally.weights
         if name == "bolasso":
             # So few features fit new samples much as they fit these.
             weights = refitted(data.X, rows, tally.counts)
             unseen = (weights.astype(np.float32) @ data.X).astype(float)
-        weights, intercepts = predictor(data.X, target, weights, unseen)
-        maps = np.zeros((3, len(rows), len(data.mean)))
-        maps[:, :, data.usable] = tally.counts, tally.evidence, weights
-        # New samples are standardised as the whole runs were.
-        maps[2] /= data.sizes
-        intercepts = intercepts - np.sum(maps[2] * data.offsets, axis=1)
-
-        self.scores_, self.weighted_scores_, self.coef_ = maps[:, 0] if len(rows) == 1 else maps
-        self.intercept_ = intercepts[0] if len(rows) == 1 else intercepts
-        self.mean_, self.scale_, self.gap_ = data.mean, data.scale, tally.gap
-        self._runs, self._usable = data.runs, data.usable
+        self._set_predictor(data, *predictor(data.X, target, weights, unseen))
         self.task_ = "regression" if target.classes is None else "classification"
         if target.classes is not None:
             self.classes_ = target.classes
-        self.method_, self.n_resamples_, self.masker_ = name, n_resamples, self._space.masker
+        self.method_, self.n_resamples_, self.masker_ = name, count, self._space.masker
         self.n_clusters_, self.alpha_ = tuple(lasso.n_clusters), tuple(lasso.shares.tolist())
+        self.scores_, self.weighted_scores_, self._mean_weights = (
+            maps[:, 0] if len(rows) == 1 else maps
+        )
         self._test = PermutationTest(ensemble, target, groups, test_seed)
+
+    def _set_predictor(self, data: Standardised, weights: Array, intercepts: Array) -> None:
+        coef = np.zeros((len(weights), len(data.mean)))
+        coef[:, data.usable] = weights
+        # New samples are standardised as the whole runs were.
+        coef /= data.sizes
+        intercepts = intercepts - np.sum(coef * data.offsets, axis=1)
+        self.coef_: Array
+        self.intercept_: Any
+        self.coef_, self.intercept_ = (
+            (coef[0], intercepts[0]) if len(coef) == 1 else (coef, intercepts)
+        )
+        self.mean_, self.scale_ = data.mean, data.scale
+        self._runs, self._usable = data.runs, data.usable
 
     def _task(self) -> str:
         return getattr(self, "task_", self.task)

@@ -128,7 +128,7 @@ def standardise(
     # If the target differs only between the stretches, their means are the signal.
     keep_means = not any(np.ptp(y[stretch.samples]) for stretch in stretches)
     in_runs = not keep_means and (len(stretches) > 1 or bool(cleaning.options))
-    centred = cleaning.runs_of(groups) if centre and not in_runs else None
+    centred = cleaning.runs_of(groups) if centre else None
     X, n_kept = np.empty((len(usable), len(data)), np.float32), 0
     mean, scale = np.zeros(len(finite)), np.zeros(len(finite))
     for features in in_chunks(usable, len(data)):
@@ -153,9 +153,6 @@ def standardise(
         )
     X, lengths = X[:n_kept], [int(stretch.samples.sum()) for stretch in stretches]
     runs = TrainingRuns.of(X.T, np.ones(n_kept, X.dtype), lengths) if in_runs else None
-    if centred is not None:
-        found = TrainingRuns.of(X.T, np.ones(n_kept, X.dtype), np.bincount(centred))
-        runs = replace(found, are_only_centred=True)
     return Standardised(X, np.flatnonzero(scale), mean, np.where(scale, scale, 1.0), runs)
 
 

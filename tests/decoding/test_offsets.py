@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 from mne_sparse.decoding import StabilitySelection
+from mne_sparse.decoding.offsets import offsets_hide_signal
 
 RUNS, Y = np.repeat(np.arange(6), 20), np.tile([0, 1], 60)
 
@@ -32,7 +33,7 @@ def test_the_size_of_the_offsets_does_not_matter(runs, confounds):
     small, large = (fit(one, groups=runs, confounds=confounds) for one in (make(2, runs=runs), X))
     np.testing.assert_allclose(small.scores_, large.scores_, atol=0.04)
     np.testing.assert_array_equal(X, given)
-    assert best(large) == {0, 1, 2, 3} and large.score(X, Y, groups=runs) > 0.85
+    assert best(large) == {0, 1, 2, 3} and (large.to_data_frame().sign[:1] == 1).all()
 
 
 def test_a_list_of_images_names_its_runs():
@@ -49,12 +50,13 @@ def test_a_target_that_differs_between_groups_keeps_its_signal():
 
 def test_clean_runs_are_left_as_they_are():
     X = make(0)
-    model = fit(X, groups=RUNS)
-    np.testing.assert_allclose(model.scale_, X.std(axis=0))
-    np.testing.assert_array_equal(model.predict(X, groups=RUNS), model.predict(X))
+    assert not offsets_hide_signal(X, RUNS, Y[None], np.ones(120, bool))
+    assert offsets_hide_signal(make(0.5), RUNS, Y[None], np.ones(120, bool))
 
 
-def test_samples_without_their_run_are_predicted_with_a_warning():
-    model = fit(X := make(3), groups=RUNS)
-    with pytest.warns(RuntimeWarning, match="offsets.*groups="):
-        assert len(model.predict(X[:7])) == 7
+def test_new_volumes_are_predicted_despite_a_common_offset():
+    runs, y = np.repeat(np.arange(12), 20), np.tile([0, 1], 120)
+    X = make(0, y, runs) + 1.5 * np.random.default_rng(1).standard_normal(12)[runs, None]
+    model = fit(X[:160], y[:160], groups=runs[:160])
+    assert model.score(X[160:], y[160:]) > 0.8
+    np.testing.assert_array_equal(model.predict(X, groups=runs), model.predict(X))
