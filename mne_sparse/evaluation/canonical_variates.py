@@ -48,8 +48,8 @@ class CanonicalVariates(ClassifierMixin, TransformerMixin, MaskedEstimator):
     Attributes
     ----------
     components_ : ndarray, shape (n_variates, n_features)
-        The weights of each canonical variate, which has unit variance within the classes in new
-        samples. There is at most one fewer than classes. With two, it rises towards
+        The weights of each canonical variate, which has about unit variance within the classes in
+        new samples. There is at most one fewer than classes. With two, it rises towards
         ``classes_[1]``.
     maps_ : image | Evoked | source estimate | ndarray
         The same in the form of the data.
