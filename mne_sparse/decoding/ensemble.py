@@ -63,10 +63,11 @@ class Ensemble:
         targets: Array,
         groups: Indices,
         method: Method,
-        seeds: list[np.random.Generator],
+        seed: int,
+        count: int,
         n_jobs: int | None,
     ) -> tuple[Tally, Array]:
-        """Make a draw from each seed, and return the mean of all lassos.
+        """Make so many draws, and return the mean of all lassos.
 
         With it comes each sample's mean fit by the lassos that did not see it; NaN if all did.
         """
@@ -79,6 +80,7 @@ class Ensemble:
             fits[:, draw.samples] = np.nan
             return draw, tally, fits
 
+        seeds = np.random.default_rng(seed).spawn(count)
         results = parallel_map(run, seeds, n_jobs=n_jobs, description="Resamples")
         self.draws, tallies, fits = map(list, zip(*results, strict=True))
         *sums, gaps = zip(*tallies, strict=True)

@@ -12,31 +12,25 @@ from sklearn.utils.validation import check_is_fitted
 
 from ..hosts.cleaning import (
     Standardised,
-    check_target_survives,
     clean_runs,
     in_chunks,
-    of_samples,
-    standardise,
 )
 from ..hosts.estimator import MaskedEstimator
 from ..hosts.features import feature_space
 from ..hosts.messages import log_level, warn
 from ..hosts.subjects import Session
-from ..resampling.groups import group_numbers, is_constant_in
+from ..resampling.groups import group_numbers
 from ..solvers.arrays import Array, Indices
 from ..solvers.checks import is_auto
-from ..solvers.clustered_lasso import Tally
 from ..solvers.ward import as_graph
 from .clusters import cluster_table
 from .ensemble import METHODS, Ensemble, choose_lasso, count_of
-from .offsets import offsets_hide_signal
 from .significance import PermutationTest, p_values
-from .targets import Target
-from .weights import chosen_classes, predictor, refitted
+from .training import Training, prepare
+from .weights import chosen_classes, predictor, predictor_of_bolasso
 
 # By default, the level lets this many permutations pass, the true target among them.
 _PASSING = 5
-_MIN_SAMPLES = 4
 # A mean of weights settles sooner than the scores do.
 _PREDICTING_RESAMPLES = 20
 
@@ -154,7 +148,7 @@ class StabilitySelection(MaskedEstimator):
         """
         self._forget("_test")
         with log_level(self.verbose):
-            self._learn(*self._read(X, y, groups, confounds, sample_mask))
+            self._learn(self._read(X, y, groups, confounds, sample_mask))
         return self
 
     @property
@@ -280,92 +274,54 @@ class StabilitySelection(MaskedEstimator):
 
     def _read(
         self, X: Any, y: Any, groups: ArrayLike | None, confounds: Any, sample_mask: Any
-    ) -> tuple[Standardised, Standardised, Target, Indices]:
-        """Return the data to score, and those to learn to predict from, which may keep offsets."""
+    ) -> Training:
         self._space = feature_space(X, self.mask, self.adjacency)
-        raw, cleaning = self._space.read(self, X, reset=True), self._space.cleaning
+        raw = self._space.read(self, X, reset=True)
         kept = Session(X, None, sample_mask).kept(len(raw))
-        if y is not None and not kept.all():
-            if len(y) != len(raw):
-                raise ValueError(f"y needs a value for each of {len(raw)} samples, chosen or not.")
-            y = np.asarray(y)[kept]
-        count = int(kept.sum())
-        target, numbers = Target.of(y, self.task, count), group_numbers(groups, len(raw))
-        if count < _MIN_SAMPLES:
-            raise ValueError(f"{count} samples are too few to resample.")
-        # Filled from its own group, the target varies only where it did.
-        gaps = pd.Series(target.values, np.flatnonzero(kept)).reindex(range(len(raw)))
-        values = gaps.groupby(numbers).ffill().groupby(numbers).bfill().fillna(0).to_numpy()
-        # Such groups are subjects, not runs.
-        runs = 0 * numbers if is_constant_in(numbers, values) else numbers
-        if kept.all():
-            check_target_survives(cleaning, runs, target.rows().T)
-        scored = data = of_samples(standardise(raw, cleaning, confounds, runs, values), kept)
-        if not data.runs and offsets_hide_signal(raw, cleaning.runs_of(runs), target.rows(), kept):
-            scored = of_samples(
-                standardise(raw, cleaning, confounds, runs, values, centre=True), kept
-            )
-        return scored, data, target, group_numbers(numbers[kept], count)
+        return prepare(raw, self._space.cleaning, kept, y, self.task, groups, confounds)
 
-    def _learn(
-        self, scored: Standardised, data: Standardised, target: Target, groups: Indices
-    ) -> None:
+    def _learn(self, training: Training) -> None:
+        data, scored, target, groups = training
         name, rows = self._choose_method(), target.rows()
         method = METHODS[name]
         count = count_of("n_resamples", self.n_resamples, method.resamples(*scored.X.shape))
         seed, test_seed = check_random_state(self.random_state).randint(2**31, size=2)
-
-        def resample(
-            own: Standardised, count: int, n_clusters: Any, alpha: Any
-        ) -> tuple[Ensemble, Tally, Array]:
-            graph = None
-            if name == "clustered":
-                graph = as_graph(self._space.adjacency, len(own.mean))[own.usable][:, own.usable]
-            ensemble = Ensemble(
-                choose_lasso(own.X, graph, n_clusters, alpha, rows, groups, self.n_jobs)
-            )
-            seeds = np.random.default_rng(seed).spawn(count)
-            return ensemble, *ensemble.fit(rows, groups, method, seeds, self.n_jobs)
-
         alpha = method.alpha if is_auto(self.alpha) else self.alpha
-        ensemble, tally, unseen = resample(scored, count, self.n_clusters, alpha)
-        maps, lasso = np.zeros((3, len(rows), len(data.mean))), ensemble.lasso
+        ensemble = self._ensemble(scored, training, self.n_clusters, alpha)
+        tally, unseen = ensemble.fit(rows, groups, method, seed, count, self.n_jobs)
+        lasso, gap, maps = ensemble.lasso, tally.gap, np.zeros((3, len(rows), len(data.mean)))
         maps[:, :, scored.usable] = tally.counts, tally.evidence, tally.weights
-        self.gap_ = tally.gap
         if scored is not data:
             # New samples come with their offsets, which only lassos that saw some can cancel.
             few = count if name == "bolasso" else min(count, _PREDICTING_RESAMPLES)
-            _, tally, unseen = resample(data, few, lasso.n_clusters, lasso.shares)
-            self.gap_ = max(self.gap_, tally.gap)
-        weights = tally.weights
+            second = self._ensemble(data, training, lasso.n_clusters, lasso.shares)
+            tally, unseen = second.fit(rows, groups, method, seed, few, self.n_jobs)
         if name == "bolasso":
-            # So few features fit new samples much as they fit these.
-            weights = refitted(data.X, rows, tally.counts)
-            unseen = (weights.astype(np.float32) @ data.X).astype(float)
-        self._set_predictor(data, *predictor(data.X, target, weights, unseen))
+            coef, intercepts = predictor_of_bolasso(data, target, tally.counts)
+        else:
+            coef, intercepts = predictor(data, target, tally.weights, unseen)
+
+        own = 0 if len(rows) == 1 else slice(None)
+        self.scores_, self.weighted_scores_, self._mean_weights = maps[:, own]
+        self.coef_, self.intercept_ = coef[own], intercepts[own]
+        self.mean_, self.scale_, self.gap_ = data.mean, data.scale, max(gap, tally.gap)
+        self._runs, self._usable = data.runs, data.usable
         self.task_ = "regression" if target.classes is None else "classification"
         if target.classes is not None:
             self.classes_ = target.classes
         self.method_, self.n_resamples_, self.masker_ = name, count, self._space.masker
         self.n_clusters_, self.alpha_ = tuple(lasso.n_clusters), tuple(lasso.shares.tolist())
-        self.scores_, self.weighted_scores_, self._mean_weights = (
-            maps[:, 0] if len(rows) == 1 else maps
-        )
         self._test = PermutationTest(ensemble, target, groups, test_seed)
 
-    def _set_predictor(self, data: Standardised, weights: Array, intercepts: Array) -> None:
-        coef = np.zeros((len(weights), len(data.mean)))
-        coef[:, data.usable] = weights
-        # New samples are standardised as the whole runs were.
-        coef /= data.sizes
-        intercepts = intercepts - np.sum(coef * data.offsets, axis=1)
-        self.coef_: Array
-        self.intercept_: Any
-        self.coef_, self.intercept_ = (
-            (coef[0], intercepts[0]) if len(coef) == 1 else (coef, intercepts)
+    def _ensemble(
+        self, data: Standardised, training: Training, n_clusters: Any, alpha: Any
+    ) -> Ensemble:
+        graph, rows = None, training.target.rows()
+        if self._choose_method() == "clustered":
+            graph = as_graph(self._space.adjacency, len(data.mean))[data.usable][:, data.usable]
+        return Ensemble(
+            choose_lasso(data.X, graph, n_clusters, alpha, rows, training.groups, self.n_jobs)
         )
-        self.mean_, self.scale_ = data.mean, data.scale
-        self._runs, self._usable = data.runs, data.usable
 
     def _task(self) -> str:
         return getattr(self, "task_", self.task)

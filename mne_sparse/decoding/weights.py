@@ -4,6 +4,7 @@ import numpy as np
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.model_selection import cross_val_predict
 
+from ..hosts.cleaning import Standardised
 from ..hosts.messages import warn
 from ..solvers.arrays import Array, Indices
 from ..solvers.clustered_lasso import Single
@@ -15,34 +16,48 @@ _BOLASSO_SHARE = 0.9
 _N_FOLDS, _STANDARD_ERRORS = 5, 1.5
 
 
-def refitted(X: Single, targets: Array, scores: Array) -> Array:
-    """Return the least-squares weights on the features that Bolasso keeps."""
-    weights = np.zeros_like(scores)
-    for row, y, kept in zip(weights, targets, scores >= _BOLASSO_SHARE, strict=True):
-        row[kept] = np.linalg.lstsq(X[kept].T.astype(float), y - y.mean())[0]
-    if not weights.any(axis=1).all():
-        warn("A map has no score of 0.9, so Bolasso fits it by a constant. Try another method.")
-    return weights
+def predictor(
+    data: Standardised, target: Target, weights: Array, unseen: Array
+) -> tuple[Array, Array]:
+    """Return the weights of all features, and the intercepts.
 
-
-def predictor(X: Single, target: Target, weights: Array, unseen: Array) -> tuple[Array, Array]:
-    """Return the weights and the intercepts. ``unseen`` are the maps' fits of left-out samples."""
+    ``weights`` are those of the usable features, and ``unseen`` their fits of left-out samples.
+    """
     rows = target.rows()
-    fits, means = (weights.astype(X.dtype) @ X).astype(float), rows.mean(axis=1)
+    fits, intercepts = _fits(data.X, weights), rows.mean(axis=1)
     # The factor that fits each target best undoes the shrinkage of the lassos.
-    factors = ratio(np.sum(fits * (rows - means[:, None]), axis=1), np.sum(fits**2, axis=1))
+    factors = ratio(np.sum(fits * (rows - intercepts[:, None]), axis=1), np.sum(fits**2, axis=1))
     weights, known = weights * factors[:, None], np.isfinite(unseen[0])
     if target.classes is not None:
         decisions, labels = unseen[:, known].T * factors, target.values[known]
-        if found := _better_rule(decisions, means, labels, len(target.classes)):
-            return found[0] @ weights, found[1]
-    return weights, means
+        if found := _better_rule(decisions, intercepts, labels, len(target.classes)):
+            weights, intercepts = found[0] @ weights, found[1]
+    coef = np.zeros((len(weights), len(data.mean)))
+    coef[:, data.usable] = weights
+    # New samples are standardised as the whole runs were.
+    coef /= data.sizes
+    return coef, intercepts - np.sum(coef * data.offsets, axis=1)
+
+
+def predictor_of_bolasso(data: Standardised, target: Target, scores: Array) -> tuple[Array, Array]:
+    """Return the :func:`predictor` of least squares on the features that Bolasso keeps."""
+    weights = np.zeros_like(scores)
+    for row, y, kept in zip(weights, target.rows(), scores >= _BOLASSO_SHARE, strict=True):
+        row[kept] = np.linalg.lstsq(data.X[kept].T.astype(float), y - y.mean())[0]
+    if not weights.any(axis=1).all():
+        warn("A map has no score of 0.9, so Bolasso fits it by a constant. Try another method.")
+    # So few features fit new samples much as they fit these.
+    return predictor(data, target, weights, _fits(data.X, weights))
 
 
 def chosen_classes(decisions: Array) -> Indices:
     """Return the class of each row of decisions; a single decision is for the second of two."""
     table = decisions.reshape(len(decisions), -1)
     return (table[:, 0] > 0) * 1 if table.shape[1] == 1 else table.argmax(axis=1)
+
+
+def _fits(X: Single, weights: Array) -> Array:
+    return (weights.astype(X.dtype) @ X).astype(float)
 
 
 def _better_rule(

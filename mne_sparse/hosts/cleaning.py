@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from ..solvers.arrays import Matrix
 from .messages import logger, warn
-from .training_runs import TrainingRuns
+from .training_runs import TrainingRuns, run_means
 
 _FILTERS = ("detrend", "low_pass", "high_pass")
 _CHUNK_VALUES = 2**19
@@ -54,11 +54,15 @@ class Cleaning:
         """Return each sample's run: its group, or without groups its 4D image."""
         if groups.any() or min(self.lengths, default=1) == 1:
             return groups
+        return self._images
+
+    @property
+    def _images(self) -> Matrix:
         return np.repeat(np.arange(len(self.lengths)), self.lengths)
 
     def stretches(self, groups: Matrix, confounds: Any) -> list[Stretch]:
         """Return the stretches that are cleaned on their own; none if there is nothing to do."""
-        images = np.repeat(np.arange(len(self.lengths)), self.lengths)
+        images = self._images
         is_one_run = len(self.lengths) == 1 and self.runs is None and not groups.any()
         if isinstance(confounds, str | PathLike) and is_one_run and not self.high_variance:
             return [Stretch(images == 0, confounds)]
@@ -139,7 +143,7 @@ def standardise(
         chunk /= unit
         spread = np.ones(len(features))
         if centred is not None:
-            chunk -= pd.DataFrame(chunk, copy=False).groupby(centred).mean().to_numpy()[centred]
+            chunk -= run_means(chunk, centred)
         if stretches or centred is not None:
             spread = _clean(chunk, cleaning, stretches, keep_means)
             chunk /= np.maximum(chunk.std(axis=0), _ROUNDING)

@@ -17,8 +17,8 @@ from .images import holds_images
 from .layouts import ImageLayout, Layout, is_collection, listed
 from .messages import name_list, warn
 from .recordings import SENSORS, SOURCES, SensorLayout, SourceLayout
-from .samples import Samples, are_runs, numbered, run_means, runs_of, without_bad
-from .training_runs import TrainingRuns
+from .samples import Samples, are_runs, numbered, runs_of, without_bad
+from .training_runs import TrainingRuns, run_means
 
 
 def layout_of(data: Any, mask: Any, as_trials: bool) -> Layout:

@@ -100,12 +100,6 @@ def are_runs(layout: Layout, samples: Samples, rows: Rows, y: Any) -> bool:
     return bool(y is None and layout.masker is not None and is_long)
 
 
-def run_means(X: Matrix, runs: Indices) -> Matrix:
-    """Return the mean of each sample's run."""
-    means = [X[runs == run].mean(axis=0, dtype=float) for run in range(runs.max() + 1)]
-    return np.array(means, X.dtype)[runs]
-
-
 def runs_of(samples: Samples, lengths: list[int]) -> Indices:
     """Return what is cleaned together: each group of one recording; of several, only long ones."""
     if len(lengths) == 1 or min(lengths) == 1:

@@ -48,3 +48,9 @@ class TrainingRuns:
                 "cross-validation, clean each run first, as with nilearn.image.clean_img, and fit "
                 "on them as one, with no temporal steps."
             )
+
+
+def run_means(X: Matrix, runs: Indices) -> Matrix:
+    """Return the mean of each sample's run."""
+    means = [X[runs == run].mean(axis=0, dtype=float) for run in range(runs.max() + 1)]
+    return np.array(means, X.dtype)[runs]

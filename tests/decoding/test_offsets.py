@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from mne_sparse.decoding import StabilitySelection
-from mne_sparse.decoding.offsets import offsets_hide_signal
+from mne_sparse.decoding.training import offsets_hide_signal
 
 RUNS, Y = np.repeat(np.arange(6), 20), np.tile([0, 1], 60)
 
