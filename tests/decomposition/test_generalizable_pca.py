@@ -8,6 +8,7 @@ from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import check_estimator
 
+from benchmarks import fmri
 from benchmarks.factors import leave_one_out
 from benchmarks.measure import peak_megabytes
 from mne_sparse import evaluation
@@ -48,6 +49,18 @@ def test_axes_of_like_variance_each_get_their_own(n, p, signal, seed):
     model = GeneralizablePCA(20).fit(X)
     errors = np.log(model.explained_variance_ / (model.components_**2 @ truth))
     assert abs(errors).max() < np.log(2)
+
+
+@pytest.mark.usefixtures("real_data")
+def test_variances_are_those_of_new_peoples_connectomes():
+    edges = np.array(
+        [np.corrcoef(one.T)[np.triu_indices(100, 1)] for one in fmri.read_abide(n_regions=100)]
+    )
+    for seed in range(10):
+        old, new = np.split(np.random.default_rng(seed).permutation(np.nan_to_num(edges)), 2)
+        model = GeneralizablePCA(6, rescale="axes").fit(old)
+        errors = np.log(model.explained_variance_ / np.mean(model.transform(new) ** 2, axis=0))
+        assert abs(errors).max() < np.log(5)
 
 
 def test_an_outliers_axis_is_not_pooled_with_the_signals():

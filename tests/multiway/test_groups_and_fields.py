@@ -6,7 +6,7 @@ import xarray as xr
 from scipy import stats
 
 import mne_sparse
-from benchmarks import tensors
+from benchmarks import fmri, tensors
 from benchmarks.ica import read_eeglab
 from mne_sparse import multiway
 from mne_sparse.multiway import Parafac, ShiftedParafac, Tucker, anova, wavelet_measure
@@ -259,3 +259,15 @@ def test_a_burst_in_one_of_two_conditions_gets_a_component(seed):
     info = mne.create_info(8, 128, "eeg")
     itpc = multiway.wavelet_measure([mne.EpochsArray(one, info, events, -0.75) for one in X])
     assert multiway.Parafac().fit(itpc).n_components_ == 2
+
+
+@pytest.mark.usefixtures("real_data")
+def test_short_scans_of_a_small_group_are_no_effect():
+    series, groups, alarms = fmri.read_abide(n_regions=12), np.arange(20) < 6, 0
+    for seed in range(40):
+        chosen = np.random.default_rng(seed).permutation(len(series))[:20]
+        scans = [series[k][: 30 if own else None] for k, own in zip(chosen, groups, strict=True)]
+        edges = np.arctanh([np.corrcoef(scan.T)[np.triu_indices(12, 1)] for scan in scans])
+        found = anova(xr.DataArray(edges, dims=("subject", "edge")), groups, n_permutations=100)
+        alarms += found.p_values["group"].min() <= 0.05
+    assert alarms <= 5
