@@ -34,7 +34,9 @@ _ROUNDING = 1e-26
 # All permutations of a run of points are one product, of about this many entries.
 _PRODUCTS, _FEWEST_POINTS, _N_TASKS = 2**20, 64, 32
 # Groups differ in their noise if a test on so many points says so at this level.
-_NOISE_POINTS, _NOISE_LEVEL = 2000, 0.05
+_NOISE_POINTS, _NOISE_LEVEL, _BEYOND_DOUBT = 2000, 0.05, 1e-3
+# Random signs need a few subjects in each group, and noise that is about symmetric.
+_FEWEST_TO_TURN, _MOST_SKEW, _ENOUGH_FOR_SKEW = 5, 0.5, 200
 
 
 @dataclass(frozen=True, repr=False)
@@ -105,7 +107,7 @@ def anova(
 
     Conditions are repeated measures. Thresholds are those of the maximum F, under MNE's
     permutations: of the conditions within each subject, or of whole subjects. If groups differ in
-    their noise, a difference between them must also pass random signs of the subjects.
+    their noise, a difference between them is tested by random signs of the subjects instead.
 
     Parameters
     ----------
@@ -155,15 +157,12 @@ def anova(
     for name, effect in effects.items():
         seed, contrasts = int(generator.integers(2**32)), effect.contrasts
         with log_level(verbose):
-            orders = [effect.permuted(order) for order in _shuffles(len(Y), n_permutations, seed)]
-            F, maxima, dfs = _test(Y, effect, contrasts[:, orders], n_jobs)
             if name != "condition" and _differ_in_noise(Y, effect, numbers):
-                signs = np.random.default_rng(seed).choice(
-                    np.array([-1, 1], np.float32), (len(orders), len(numbers))
-                )
-                signs[0] = 1
-                turned = contrasts[:, None] * signs.repeat(array.shape[1], axis=1)
-                maxima = np.sort([maxima, _test(Y, effect, turned, n_jobs)[1]]).max(axis=0)
+                versions = contrasts[:, None] * _signs(array.shape[:2], n_permutations, seed)
+            else:
+                orders = _shuffles(len(Y), n_permutations, seed)
+                versions = contrasts[:, [effect.permuted(order) for order in orders]]
+            F, maxima, dfs = _test(Y, effect, versions, n_jobs)
         for store, measure, values in (
             (result.f, "F", F),
             (result.p_values, "p", family_p_values(F, maxima)),
@@ -238,20 +237,42 @@ def _effects(groups: Indices, n_conditions: int) -> dict[str, _Effect]:
 
 
 def _differ_in_noise(Y: Array, effect: _Effect, groups: Indices) -> bool:
-    """Tell whether the size of the subjects' residuals depends on their group."""
+    """Tell whether the residuals' size depends on the group. Warn if signs will not mend that."""
     counts, fitted = np.bincount(groups), np.vstack([effect.tested, effect.other])
     some = Y[:, :: 1 + Y.shape[1] // _NOISE_POINTS]
-    squares = ((effect.stratum.T @ effect.stratum - fitted.T @ fitted) @ some) ** 2
-    squares = squares[:, squares.sum(axis=0) > _ROUNDING * _squares(some)]
-    sizes = (squares / squares.sum(axis=0)).reshape(len(groups), -1).sum(axis=1)
+    residuals = (effect.stratum.T @ effect.stratum - fitted.T @ fitted) @ some
+    residuals = residuals[:, _squares(residuals) > _ROUNDING * _squares(some)]
+    residuals /= np.sqrt(_squares(residuals))
+    sizes = (residuals**2).reshape(len(groups), -1).sum(axis=1)
     levels = [
         np.log(sizes[groups == k] * count / (count - 1) + _ROUNDING)
         for k, count in enumerate(counts)
         if count > 1
     ]
-    if len(levels) < 2 or not any(map(np.ptp, levels)):
-        return False
-    return bool(stats.f_oneway(*levels).pvalue < _NOISE_LEVEL)
+    p = stats.f_oneway(*levels).pvalue if len(levels) > 1 and any(map(np.ptp, levels)) else 1.0
+    if p < _BEYOND_DOUBT:
+        _warn_if_signs_fail(residuals, counts)
+    return bool(p < _NOISE_LEVEL)
+
+
+def _warn_if_signs_fail(residuals: Array, counts: Indices) -> None:
+    if counts.min() < _FEWEST_TO_TURN:
+        warn(
+            f"The groups differ in noise, and one has under {_FEWEST_TO_TURN} subjects, so false "
+            "alarms can far exceed the level. Add subjects, or leave that group out."
+        )
+    elif residuals.size >= _ENOUGH_FOR_SKEW and abs(stats.skew(residuals, axis=None)) > _MOST_SKEW:
+        warn(
+            "The groups differ in noise, and the noise is skewed, so false alarms can far exceed "
+            "the level. For power or amplitude, test the logarithm."
+        )
+
+
+def _signs(shape: tuple[int, ...], count: int, seed: int) -> np.ndarray:
+    """Return versions of a sign for each subject, over their conditions; the first turns none."""
+    signs = np.random.default_rng(seed).choice(np.array([-1, 1], np.float32), (count, shape[0]))
+    signs[0] = 1
+    return signs.repeat(shape[1], axis=1)
 
 
 def _test(
@@ -307,9 +328,11 @@ def _shuffles(n_observations: int, count: int, seed: int) -> list[Any]:
 
     numbers = np.array_split(np.arange(n_observations, dtype=float)[:, None], 2)
     options = {"threshold": 0.5, "tail": 1, "buffer_size": None, "out_type": "indices"}
-    mne.stats.permutation_cluster_test(
-        numbers, stat_fun=note, n_permutations=count, rng=seed, n_jobs=1, **options
-    )
+    # MNE would report the made-up cluster as a finding.
+    with mne.use_log_level("error"):
+        mne.stats.permutation_cluster_test(
+            numbers, stat_fun=note, n_permutations=count, rng=seed, n_jobs=1, **options
+        )
     return orders
 
 

@@ -81,6 +81,34 @@ def test_a_small_noisy_group_raises_few_false_alarms_and_its_effect_is_found():
     assert found.n_significant.group == found.n_significant.interaction == 1
 
 
+def by_group(values, n_first, **options):
+    array = xr.DataArray(values, dims=("subject", "time"))
+    return anova(array, np.arange(len(values)) < n_first, n_permutations=200, **options)
+
+
+def test_a_large_noisy_group_does_not_hide_an_effect():
+    found = 0
+    for seed in range(10):
+        values = np.random.default_rng(seed).standard_normal((26, 50))
+        values[:20] *= 3
+        values[:20, 7] += 6
+        found += by_group(values, 20).p_values["group"][7] <= 0.05
+    assert found >= 8
+
+
+def test_unequal_noise_that_signs_cannot_mend_is_named():
+    rng, sizes = np.random.default_rng(0), np.repeat([3, 1], 12)[:, None]
+    with pytest.warns(RuntimeWarning, match="under 5 subjects"):
+        by_group((sizes * rng.standard_normal((24, 50)))[9:], 3)
+    with pytest.warns(RuntimeWarning, match="skewed.*logarithm"):
+        by_group(sizes * (rng.exponential(size=(24, 50)) - 1), 12)
+
+
+def test_anova_reports_no_clusters(capsys):
+    by_group(np.random.default_rng(0).standard_normal((12, 5)), 6, verbose="info")
+    assert "cluster" not in capsys.readouterr().out
+
+
 def test_anova_names_what_it_cannot_test():
     array = study()
     array[0, 0] = 1.0
