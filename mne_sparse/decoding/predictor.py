@@ -1,12 +1,15 @@
-"""From the lassos' mean weights to weights that predict."""
+"""From the lassos' mean weights to weights that predict, and their decisions."""
+
+from dataclasses import dataclass
 
 import numpy as np
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.model_selection import cross_val_predict
 
-from ..hosts.cleaning import Standardised
+from ..hosts.cleaning import Cleaning, Standardised, clean_runs, in_chunks
 from ..hosts.messages import warn
-from ..solvers.arrays import Array, Indices
+from ..hosts.training_runs import TrainingRuns
+from ..solvers.arrays import Array, Indices, Matrix
 from ..solvers.clustered_lasso import Single
 from ..solvers.sparse_group import ratio
 from .targets import Target
@@ -16,10 +19,44 @@ _BOLASSO_SHARE = 0.9
 _N_FOLDS, _STANDARD_ERRORS = 5, 1.5
 
 
-def predictor(
-    data: Standardised, target: Target, weights: Array, unseen: Array
-) -> tuple[Array, Array]:
-    """Return the weights of all features, and the intercepts.
+@dataclass(frozen=True)
+class Predictor:
+    """A row of weights for each map, and the statistics and the runs of its training data."""
+
+    coef: Array
+    intercepts: Array
+    mean: Matrix
+    scale: Matrix
+    usable: Indices
+    runs: TrainingRuns | None
+
+    def standardised(self, raw: Matrix, features: Indices) -> Array:
+        """Return these features under the training statistics."""
+        centred = raw.take(features, axis=1) - self.mean[features]
+        return np.divide(centred, self.scale[features], out=centred)
+
+    def decide(self, raw: Matrix, cleaning: Cleaning, runs: Indices | None) -> Array:
+        """Return (samples, maps). If whole ``runs`` are given, each is cleaned first."""
+        decisions, gaps = np.tile(self.intercepts, (len(raw), 1)), []
+        for features in in_chunks(np.flatnonzero(self.coef.any(axis=0)), len(raw)):
+            data = self.standardised(raw, features)
+            if (missing := ~np.isfinite(data)).any():
+                gaps.append(missing[:, missing.any(axis=0)])
+            if runs is not None:
+                clean_runs(data, cleaning, runs)
+            data[missing] = 0.0
+            decisions += data @ self.coef[:, features].T
+        if gaps:
+            missing = np.hstack(gaps)
+            warn(
+                f"{missing.any(axis=1).sum()} samples are NaN in {missing.shape[1]} features that "
+                "the model uses. The training mean stands in for them."
+            )
+        return decisions
+
+
+def predictor(data: Standardised, target: Target, weights: Array, unseen: Array) -> Predictor:
+    """Return the predictor of the lassos' mean weights.
 
     ``weights`` are those of the usable features, and ``unseen`` their fits of left-out samples.
     """
@@ -36,10 +73,11 @@ def predictor(
     coef[:, data.usable] = weights
     # New samples are standardised as the whole runs were.
     coef /= data.sizes
-    return coef, intercepts - np.sum(coef * data.offsets, axis=1)
+    intercepts = intercepts - np.sum(coef * data.offsets, axis=1)
+    return Predictor(coef, intercepts, data.mean, data.scale, data.usable, data.runs)
 
 
-def predictor_of_bolasso(data: Standardised, target: Target, scores: Array) -> tuple[Array, Array]:
+def predictor_of_bolasso(data: Standardised, target: Target, scores: Array) -> Predictor:
     """Return the :func:`predictor` of least squares on the features that Bolasso keeps."""
     weights = np.zeros_like(scores)
     for row, y, kept in zip(weights, target.rows(), scores >= _BOLASSO_SHARE, strict=True):

@@ -12,22 +12,22 @@ from sklearn.utils.validation import check_is_fitted
 
 from ..hosts.cleaning import (
     Standardised,
-    clean_runs,
-    in_chunks,
 )
 from ..hosts.estimator import MaskedEstimator
 from ..hosts.features import feature_space
 from ..hosts.messages import log_level, warn
 from ..hosts.subjects import Session
 from ..resampling.groups import group_numbers
-from ..solvers.arrays import Array, Indices
+from ..solvers.arrays import Array, Indices, Matrix
 from ..solvers.checks import is_auto
+from ..solvers.clustered_lasso import Tally
 from ..solvers.ward import as_graph
 from .clusters import cluster_table
 from .ensemble import METHODS, Ensemble, choose_lasso, count_of
+from .predictor import Predictor, chosen_classes, predictor, predictor_of_bolasso
 from .significance import PermutationTest, p_values
+from .targets import Target
 from .training import Training, prepare
-from .weights import chosen_classes, predictor, predictor_of_bolasso
 
 # By default, the level lets this many permutations pass, the true target among them.
 _PASSING = 5
@@ -238,7 +238,7 @@ class StabilitySelection(MaskedEstimator):
         groups : array-like, shape (n_samples,) | None
             The run of each sample, if X holds whole runs. They are then centred, and detrended or
             filtered, as the training runs were. With None, or with short groups, each sample is
-            treated on its own, and offsets that the training runs have lost are refused.
+            treated on its own. Offsets that a masker took from the training runs are then refused.
 
         Returns
         -------
@@ -289,23 +289,23 @@ class StabilitySelection(MaskedEstimator):
         alpha = method.alpha if is_auto(self.alpha) else self.alpha
         ensemble = self._ensemble(scored, training, self.n_clusters, alpha)
         tally, unseen = ensemble.fit(rows, groups, method, seed, count, self.n_jobs)
-        lasso, gap, maps = ensemble.lasso, tally.gap, np.zeros((3, len(rows), len(data.mean)))
+        lasso, maps = ensemble.lasso, np.zeros((3, len(rows), len(data.mean)))
         maps[:, :, scored.usable] = tally.counts, tally.evidence, tally.weights
+        self.gap_, self._predictor = tally.gap, self._predictor_of(scored, target, tally, unseen)
+        self._centred: Predictor | None = None
         if scored is not data:
-            # New samples come with their offsets, which only lassos that saw some can cancel.
+            # Single samples come with their offsets, which only lassos that saw some can cancel.
             few = count if name == "bolasso" else min(count, _PREDICTING_RESAMPLES)
             second = self._ensemble(data, training, lasso.n_clusters, lasso.shares)
             tally, unseen = second.fit(rows, groups, method, seed, few, self.n_jobs)
-        if name == "bolasso":
-            coef, intercepts = predictor_of_bolasso(data, target, tally.counts)
-        else:
-            coef, intercepts = predictor(data, target, tally.weights, unseen)
+            self._centred = self._predictor
+            self._predictor = self._predictor_of(data, target, tally, unseen)
+            self.gap_ = max(self.gap_, tally.gap)
 
         own = 0 if len(rows) == 1 else slice(None)
         self.scores_, self.weighted_scores_, self._mean_weights = maps[:, own]
-        self.coef_, self.intercept_ = coef[own], intercepts[own]
-        self.mean_, self.scale_, self.gap_ = data.mean, data.scale, max(gap, tally.gap)
-        self._runs, self._usable = data.runs, data.usable
+        self.coef_, self.intercept_ = self._predictor.coef[own], self._predictor.intercepts[own]
+        self.mean_, self.scale_ = data.mean, data.scale
         self.task_ = "regression" if target.classes is None else "classification"
         if target.classes is not None:
             self.classes_ = target.classes
@@ -322,6 +322,13 @@ class StabilitySelection(MaskedEstimator):
         return Ensemble(
             choose_lasso(data.X, graph, n_clusters, alpha, rows, training.groups, self.n_jobs)
         )
+
+    def _predictor_of(
+        self, data: Standardised, target: Target, tally: Tally, unseen: Array
+    ) -> Predictor:
+        if self._choose_method() == "bolasso":
+            return predictor_of_bolasso(data, target, tally.counts)
+        return predictor(data, target, tally.weights, unseen)
 
     def _task(self) -> str:
         return getattr(self, "task_", self.task)
@@ -350,29 +357,24 @@ class StabilitySelection(MaskedEstimator):
     def _decide(self, X: Any, groups: ArrayLike | None) -> Array:
         check_is_fitted(self)
         raw = self._space.read(self, X)
+        runs = None if groups is None else group_numbers(groups, len(raw))
+        chosen = self._for_these(raw, runs)
+        if chosen.runs is None:
+            runs = None
+        elif runs is None or not chosen.runs.are_whole(runs):
+            chosen.runs.check_no_offsets(chosen.standardised(raw, chosen.usable))
+            runs = None
+        decisions = chosen.decide(raw, self._space.cleaning, runs)
+        return decisions[:, 0] if decisions.shape[1] == 1 else decisions
 
-        def standardised(features: Indices) -> Array:
-            centred = raw.take(features, axis=1) - self.mean_[features]
-            return np.divide(centred, self.scale_[features], out=centred)
-
-        runs = group_numbers(groups, len(raw))
-        are_runs = self._runs is not None and groups is not None and self._runs.are_whole(runs)
-        if self._runs is not None and not are_runs:
-            self._runs.check_no_offsets(standardised(self._usable))
-        used = np.flatnonzero(np.atleast_2d(self.coef_).any(axis=0))
-        decisions, gaps = self.intercept_, []
-        for features in in_chunks(used, len(raw)):
-            data = standardised(features)
-            if (missing := ~np.isfinite(data)).any():
-                gaps.append(missing[:, missing.any(axis=0)])
-            if are_runs:
-                clean_runs(data, self._space.cleaning, runs)
-            data[missing] = 0.0
-            decisions = decisions + data @ self.coef_[..., features].T
-        if gaps:
-            missing = np.hstack(gaps)
+    def _for_these(self, raw: Matrix, runs: Indices | None) -> Predictor:
+        """Take the predictor of centred runs only if offsets outweigh what centring may remove."""
+        own = self._centred
+        if own and own.runs and own.runs.excess(own.standardised(raw, own.usable)):
+            if runs is not None and own.runs.are_whole(runs):
+                return own
             warn(
-                f"{missing.any(axis=1).sum()} samples are NaN in {missing.shape[1]} features that "
-                "the model uses. The training mean stands in for them."
+                "These samples have offsets, which cost accuracy. To remove them, pass whole runs, "
+                "none much shorter than those of the training data, with their groups=."
             )
-        return decisions
+        return self._predictor

@@ -156,6 +156,8 @@ def standardise(
             "Nothing is left of the data after cleaning. Use fewer confounds, or longer runs."
         )
     X, lengths = X[:n_kept], [int(stretch.samples.sum()) for stretch in stretches]
+    if centred is not None:
+        in_runs, lengths = True, np.bincount(centred).tolist()
     runs = TrainingRuns.of(X.T, np.ones(n_kept, X.dtype), lengths) if in_runs else None
     return Standardised(X, np.flatnonzero(scale), mean, np.where(scale, scale, 1.0), runs)
 

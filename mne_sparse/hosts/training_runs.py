@@ -37,12 +37,17 @@ class TrainingRuns:
         """Tell whether these runs, given for each sample, are long enough to be cleaned."""
         return bool(np.bincount(runs).min() >= np.clip(2 * self.shortest / 3, 2, _LONG_RUN))
 
+    def excess(self, standardised: Matrix) -> float:
+        """Return how many times as far from the training mean samples lie; 0 if clean ones can."""
+        power = np.nanmean(np.minimum(standardised**2, _OUTLIER**2))
+        is_far = power > max(_MOST_POWER, _MARGIN * self.powers[: len(standardised)].mean())
+        return float(np.sqrt(power)) if is_far else 0.0
+
     def check_no_offsets(self, standardised: Matrix) -> None:
         """Raise if samples lie further from the training mean than clean ones do."""
-        power = np.nanmean(np.minimum(standardised**2, _OUTLIER**2))
-        if power > max(_MOST_POWER, _MARGIN * self.powers[: len(standardised)].mean()):
+        if excess := self.excess(standardised):
             raise ValueError(
-                f"These samples lie {np.sqrt(power):.1f} or more times as far from the training "
+                f"These samples lie {excess:.1f} or more times as far from the training "
                 "mean as the cleaned training runs, so they have offsets or drifts of their own. "
                 "Pass whole runs, with the run of each sample as groups=. For chosen samples or "
                 "cross-validation, clean each run first, as with nilearn.image.clean_img, and fit "

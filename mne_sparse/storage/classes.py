@@ -11,6 +11,7 @@ _MODULES = {
     "connectome.group_graph_lasso": "GroupGraphLasso",
     "connectome.lasso": "Lasso",
     "decoding.ensemble": "Ensemble",
+    "decoding.predictor": "Predictor",
     "decoding.significance": "PermutationTest",
     "decoding.stability_selection": "StabilitySelection",
     "decoding.targets": "Target",

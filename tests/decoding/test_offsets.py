@@ -1,5 +1,7 @@
 """Raw runs differ in their means, and no one has asked to remove that."""
 
+import warnings
+
 import nibabel as nib
 import numpy as np
 import pytest
@@ -58,5 +60,23 @@ def test_new_volumes_are_predicted_despite_a_common_offset():
     runs, y = np.repeat(np.arange(12), 20), np.tile([0, 1], 120)
     X = make(0, y, runs) + 1.5 * np.random.default_rng(1).standard_normal(12)[runs, None]
     model = fit(X[:160], y[:160], groups=runs[:160])
-    assert model.score(X[160:], y[160:]) > 0.8
-    np.testing.assert_array_equal(model.predict(X, groups=runs), model.predict(X))
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "These samples have offsets")
+        assert model.score(X[160:], y[160:]) > 0.8
+
+
+def test_whole_runs_lose_large_offsets_and_other_samples_get_a_warning():
+    runs, y = np.repeat(np.arange(12), 20), np.tile([0, 1], 120)
+    X = make(10, y, runs)
+    model = fit(X[:160], y[:160], groups=runs[:160])
+    assert model.score(X[160:], y[160:], groups=runs[160:]) > 0.85
+    with pytest.warns(RuntimeWarning, match="offsets.*groups="):
+        decisions = model.decision_function(X[160:])
+    expected = (X[160:] - model.mean_) / model.scale_ @ model.coef_ + model.intercept_
+    np.testing.assert_allclose(decisions, expected, atol=1e-10)
+
+
+def test_small_offsets_do_not_cost_a_group_of_one_class_its_signal():
+    model = fit(X := make(0.5), groups=RUNS)
+    assert model.score(X[Y == 1], Y[Y == 1], groups=np.zeros(60)) > 0.85
+    np.testing.assert_array_equal(model.predict(X, groups=RUNS), model.predict(X))

@@ -39,3 +39,15 @@ def test_raw_runs_and_a_plain_mask_give_the_map_of_centred_runs():
     options = {"groups": table.run, "sample_mask": table.label.isin(["cat", "shoe"])}
     raw, clean = (model.fit(runs, table.label, **options).scores_ for runs in (paths, centred))
     assert np.corrcoef(raw, clean)[0, 1] > 0.99
+
+
+def test_raw_runs_and_a_plain_mask_tell_cats_from_shoes():
+    table = pd.read_csv(fmri.HAXBY / "labels.txt", sep=" ", names=["label", "run"])
+    bold = image.concat_imgs(sorted(fmri.HAXBY.glob("run-*_bold.nii.gz")))
+    table = table[table.label.isin(["cat", "shoe"])]
+    model, scores = StabilitySelection(mask=fmri.HAXBY / "mask.nii.gz", n_resamples=40), []
+    for fold in range(4):
+        train, test = table[table.run % 4 != fold], table[table.run % 4 == fold]
+        model.fit(image.index_img(bold, train.index), train.label, groups=train.run)
+        scores.append(model.score(image.index_img(bold, test.index), test.label, groups=test.run))
+    assert np.mean(scores) > 0.8
