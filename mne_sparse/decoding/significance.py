@@ -9,7 +9,7 @@ import numpy as np
 from scipy import fft, ndimage
 
 from ..hosts.messages import logger
-from ..resampling.permutations import REORDERED_BLOCKS, permutations
+from ..resampling.permutations import INEXACT_SCHEMES, permutations
 from ..solvers.arrays import Array, Indices
 from ..solvers.clustered_lasso import Single
 from .ensemble import Ensemble
@@ -45,7 +45,7 @@ class PermutationTest:
             logger.info(f"Permuting {scheme}, {len(orders)} times.")
             new = self.ensemble.highest_evidence(targets[len(self._highest) :], n_jobs)
             self._highest = np.r_[self._highest, new]
-        if scheme != REORDERED_BLOCKS:
+        if scheme not in INEXACT_SCHEMES:
             return self._highest[: len(targets)]
         levels = _noise_levels(self.ensemble.lasso.X, np.r_[true[None], targets], self.groups)
         return self._highest[: len(targets)] * np.maximum(levels[0] / levels[1:], 1.0)
@@ -60,14 +60,19 @@ def p_values(scores: Array, null_scores: Array) -> Array:
 def _noise_levels(X: Single, targets: Array, groups: Indices) -> Array:
     """Return how well noise with the data's spectrum matches each of (targets, maps, samples).
 
-    Reordered blocks are slower than the true ones. After a high-pass they meet less noise, and
-    their scores must be raised by as much.
+    Reordered blocks are slower than the true ones, so after a high-pass they meet less noise. Split
+    blocks follow a run's drift less than whole ones do. Their scores must be raised by as much.
     """
-    order = np.argsort(groups, kind="stable")
-    spectra = fft.dct(X[:: 1 + len(X) // _SPECTRUM_FEATURES, order], norm="ortho")
-    # The median leaves out the peak of a true response.
-    power = ndimage.median_filter(np.mean(spectra**2, axis=0), _SPECTRUM_BAND, mode="mirror")
-    return np.sqrt(np.sum(fft.dct(targets[..., order])[..., 1:] ** 2 @ power[1:], axis=1))
+    some, squares = X[:: 1 + len(X) // _SPECTRUM_FEATURES], np.zeros(len(targets))
+    for run in np.flatnonzero(np.bincount(groups) > 1):
+        noise, own = (
+            fft.dct(rows[..., groups == run], norm="ortho")[..., 1:] ** 2
+            for rows in (some, targets)
+        )
+        # The median leaves out the peak of a true response.
+        power = ndimage.median_filter(noise.mean(axis=0), _SPECTRUM_BAND, mode="nearest")
+        squares += np.sum(own @ power, axis=1)
+    return np.sqrt(squares)
 
 
 def _likeness(true: Array, permuted: Array) -> float:

@@ -28,7 +28,9 @@ _ENOUGH = 39
 # In a run with fewer blocks than this, a shift that splits one changes the spectrum too much.
 _SPLIT_FROM = 4
 
-REORDERED_BLOCKS = "whole blocks within runs"
+_SPLIT_BLOCKS, _REORDERED_BLOCKS = "circular shifts that split blocks", "whole blocks within runs"
+#: Their targets can meet less noise than the true one does.
+INEXACT_SCHEMES = _SPLIT_BLOCKS, _REORDERED_BLOCKS
 
 
 def permutations(
@@ -92,5 +94,5 @@ def _schemes(
         return {"circular shifts within runs": in_each_run(mirrored if is_smooth else shifted)}
     schemes = {"circular shifts by whole blocks within runs": rotated}
     if n_blocks >= _SPLIT_FROM * len(members):
-        schemes["circular shifts within runs"] = shifted
-    return {name: in_each_run(f) for name, f in (schemes | {REORDERED_BLOCKS: reordered}).items()}
+        schemes[_SPLIT_BLOCKS] = shifted
+    return {name: in_each_run(f) for name, f in (schemes | {_REORDERED_BLOCKS: reordered}).items()}

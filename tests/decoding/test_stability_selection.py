@@ -6,10 +6,12 @@ from sklearn.feature_selection import f_regression
 from sklearn.model_selection import cross_val_score
 from sklearn.utils.estimator_checks import check_estimator
 
-from benchmarks.accuracy_decoding import null_data
+from benchmarks.accuracy_decoding import autocorrelated, null_data
 from mne_sparse import simulation
 from mne_sparse.decoding import StabilitySelection, ensemble
+from mne_sparse.decoding.significance import _noise_levels
 from mne_sparse.hosts.cleaning import in_chunks
+from mne_sparse.resampling.permutations import INEXACT_SCHEMES, permutations
 
 
 def decoder(made, **options):
@@ -146,6 +148,18 @@ def test_an_unrelated_block_design_seldom_gives_a_support(design, high_pass):
         model = StabilitySelection(adjacency=adjacency, n_resamples=5).fit(X, y, groups=runs)
         found.append(model.get_support(n_permutations=19).any())
     assert sum(found) <= 2
+
+
+def test_split_blocks_are_charged_for_the_drift_that_they_miss():
+    y, runs = np.tile(np.repeat([-1.0, 1], 8), 8), np.repeat(np.arange(4), 32)
+    noise = autocorrelated(np.random.default_rng(0).standard_normal((128, 4000)), runs, 0.8)
+    orders, scheme = permutations(y, runs, 39, np.random.default_rng(0))
+    targets = np.array([y, *(y[order] for order in orders)])
+    told, true = _noise_levels(noise.T, targets[:, None], runs), (targets @ noise).std(axis=1)
+    assert scheme in INEXACT_SCHEMES and np.median(true[0] / true[1:]) > 1.03
+    # Cosines only approximate the noise's own axes, and err on the side of caution.
+    shares = (told / told[0]) / (true / true[0])
+    assert shares.min() > 0.9 and shares.max() < 1.01
 
 
 def test_one_high_passed_run_of_blocks_keeps_its_power():

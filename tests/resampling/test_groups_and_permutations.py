@@ -57,7 +57,7 @@ def test_a_periodic_design_keeps_its_spectrum_if_it_can():
     y = np.arange(48) // 3 % 2
     targets, scheme = permuted(y, RUNS)
     spectra = abs(np.fft.rfft(np.r_[[y], targets].reshape(31, 4, 12)))
-    assert scheme == "circular shifts within runs" and np.ptp(spectra, axis=0).max() < 1e-12
+    assert scheme == "circular shifts that split blocks" and np.ptp(spectra, axis=0).max() < 1e-12
     np.testing.assert_array_equal(permuted(y, RUNS, 60)[0][:30], targets)
     assert permuted(y, 0 * RUNS)[1] == "whole blocks within runs"
 
